@@ -1,0 +1,43 @@
+"""How names and levels are written, and when two spellings mean the same."""
+
+import re
+import unicodedata
+
+import numpy as np
+
+NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+# In a genotype, AA, Aa and aa are three levels. Stage II is not a genotype.
+_GENOTYPE = re.compile(r"([a-hj-z])\1", re.IGNORECASE)
+
+
+def label(value: object) -> str:
+    """A level as text, so that 1, 1.0 and "1" are one level. Booleans are spelt as in R."""
+    if isinstance(value, bool | np.bool_):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def tidy(text: str) -> str:
+    """Text without stray spaces or invisible marks, and with its accents composed."""
+    return " ".join(unicodedata.normalize("NFC", re.sub("[\u200b\ufeff]", "", text)).split())
+
+
+def name_key(name: object) -> str:
+    """What is left of a column's name when spaces and letter case are set aside."""
+    return tidy(str(name)).casefold()
+
+
+def level_key(text: str) -> str:
+    """What is left of a level when spaces, letter case and a number's padding are set aside."""
+    text = tidy(text)
+    if whole := re.fullmatch(r"0*(\d+)([.,]0+)?", text):
+        return whole[1]
+    return text if _GENOTYPE.fullmatch(text) else text.casefold()
+
+
+def level_order(text: str) -> tuple[bool, float, str, str]:
+    """A sort key: numbers by value, then text alphabetically, as R orders a factor."""
+    is_number = re.fullmatch(NUMBER, text) is not None
+    return not is_number, float(text) if is_number else 0.0, text.casefold(), text.swapcase()

@@ -1,0 +1,24 @@
+"""The sizes past which input is refused."""
+
+import psutil
+
+from survkern.errors import DataError
+
+LIMITS = {"rows": 20_000_000, "columns": 2_000, "levels": 1_000, "regression terms": 2_000}
+LARGEST_NUMBER = 1e100
+
+
+def check_size(what: str, count: int, where: str = "The data") -> None:
+    """Refuse more rows, columns, levels or regression terms than the stated limit."""
+    if count > LIMITS[what]:
+        raise DataError(f"{where}: {count:,} {what} are past the limit of {LIMITS[what]:,}.")
+
+
+def check_memory(numbers: float, what: str, remedy: str) -> None:
+    """Refuse, before allocating them, more numbers than the free memory holds."""
+    needed = 8 * numbers
+    if needed > 1e8 and needed > (free := psutil.virtual_memory().available):
+        raise DataError(
+            f"{what} needs {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
+            + remedy
+        )
