@@ -1,0 +1,87 @@
+"""An additive function's coefficients: their map to risks, and their penalty.
+
+The coefficients lie end to end: each curve's values at its knots or each nominal
+variable's values by level, and then the slopes. Curves and levels are penalised
+up to a constant. The loss cannot see one either, so it needs no pinning, which
+would spoil the preconditioner.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from survkern.arrays import Codes, Flags, Floats
+from survkern.solver.compiler import inner
+
+
+class Terms(NamedTuple):
+    """The patients' covariates, in the form that compiled code reads."""
+
+    codes: Codes  # Per curve or nominal term, each patient's coefficient.
+    columns: Floats  # Per slope, each patient's value.
+    start: Codes  # Per curve or nominal term, its first coefficient; then the first slope.
+    is_curve: Flags
+    straight: Floats  # Per curve, the share of the penalty that a straight line is spared.
+    stiffness: Floats  # Per coefficient, one over the distance to a next knot, or 0.
+
+
+@inner
+def to_risk(terms: Terms, coef: Floats, risk: Floats) -> None:
+    """Each patient's risk under ``coef``."""
+    codes, columns = terms.codes, terms.columns
+    risk[:] = 0.0
+    for term in range(len(codes)):
+        for i in range(len(risk)):
+            risk[i] += coef[codes[term, i]]
+    for term in range(len(columns)):
+        slope = coef[terms.start[-1] + term]
+        for i in range(len(risk)):
+            risk[i] += slope * columns[term, i]
+
+
+@inner
+def add_by_coefficient(terms: Terms, scale: float, values: Floats, out: Floats) -> None:
+    """The transpose of `to_risk`: add ``scale * values`` to the patients' coefficients."""
+    codes, columns = terms.codes, terms.columns
+    for term in range(len(codes)):
+        for i in range(len(values)):
+            out[codes[term, i]] += scale * values[i]
+    for term in range(len(columns)):
+        total = 0.0
+        for i in range(len(values)):
+            total += values[i] * columns[term, i]
+        out[terms.start[-1] + term] += scale * total
+
+
+@inner
+def add_penalty(terms: Terms, precision: Floats, scale: float, coef: Floats, out: Floats) -> float:
+    """Add ``scale`` times the penalty's matrix times ``coef``; returns the squared norm.
+
+    The penalty is half the squared norm. A ``scale`` of 0 leaves ``out`` as it was.
+    """
+    codes, columns, start, is_curve, straight, stiffness = terms
+    one, norm = np.uint32(1), 0.0
+    for term in range(len(codes)):
+        first, last = start[term], start[term + 1] - one
+        if is_curve[term]:
+            trend = straight[term] * (coef[last] - coef[first])
+            before = 0.0
+            for k in range(first, last):
+                rise = coef[k + one] - coef[k]
+                tension = precision[term] * (stiffness[k] * rise - trend)
+                norm += tension * rise
+                out[k] += scale * (before - tension)
+                before = tension
+            out[last] += scale * before
+        else:
+            mean = 0.0
+            for k in range(first, last + one):
+                mean += coef[k] / (last + one - first)
+            for k in range(first, last + one):
+                norm += precision[term] * (coef[k] - mean) * (coef[k] - mean)
+                out[k] += scale * precision[term] * (coef[k] - mean)
+    for term in range(len(columns)):
+        k = start[-1] + term
+        norm += precision[len(codes) + term] * coef[k] * coef[k]
+        out[k] += scale * precision[len(codes) + term] * coef[k]
+    return norm
