@@ -1,0 +1,99 @@
+"""What survkern asks of R: arrays in, arrays out."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from survkern.arrays import Flags, Floats, Rows
+from survkern.r.session import session
+
+AFT_FAMILIES = ("weibull", "lognormal", "loglogistic")
+_FAMILIES = ("cox", *AFT_FAMILIES)
+
+
+class Fit(NamedTuple):
+    """One fit by ``coxph`` or ``survreg``.
+
+    The last two estimates are the intercept and the log scale, which are 0 for
+    Cox. A constant or collinear column has an estimate and a variance of 0.
+    """
+
+    family: str
+    log_likelihood: float
+    estimates: Floats
+    covariance: Floats
+    warning: str
+    error: str
+
+    @property
+    def coef(self) -> Floats:
+        """The covariates' coefficients."""
+        return self.estimates[:-2]
+
+    @property
+    def scale(self) -> float:
+        """An AFT model's scale, and 1 for Cox."""
+        return float(np.exp(self.estimates[-1]))
+
+    @property
+    def risk_coef(self) -> Floats:
+        """The coefficients, signed so that higher means an earlier event."""
+        return self.coef if self.family == "cox" else -self.coef
+
+
+def fit_many(
+    matrix: Floats,
+    time: Floats,
+    event: Flags,
+    row_sets: Sequence[Rows],
+    column_sets: Sequence[Rows],
+    families: Sequence[str],
+) -> list[Fit]:
+    """Fit every family to every set of columns in every set of rows, in one call.
+
+    The family varies fastest and the rows slowest. A fit that fails carries its error.
+    """
+    with session() as r:
+        numbers, warnings, errors = r.call(
+            "fit_many",
+            matrix,
+            time,
+            event,
+            [rows + 1 for rows in row_sets],
+            [columns + 1 for columns in column_sets],
+            np.array([_FAMILIES.index(family) + 1 for family in families]),
+        )
+    fits, start = [], 0
+    cases = itertools.product(row_sets, column_sets, families)
+    for (_, columns, family), warning, error in zip(cases, warnings, errors, strict=True):
+        size = len(columns) + 2
+        values = numbers[start : start + 1 + size + size * size]
+        start += len(values)
+        estimates, covariance = values[1 : size + 1], values[size + 1 :].reshape(size, size)
+        estimates[covariance.diagonal() == 0] = 0.0
+        if not error and not (np.abs(values).max() < 1e250 and abs(estimates[-1]) < 200):
+            error = "the estimates are not finite"
+        fits.append(Fit(family, values[0], estimates, covariance, warning.strip(), error))
+    return fits
+
+
+def read_dataset(package: str, name: str) -> pd.DataFrame:
+    """A data frame that ships with an R package."""
+    with session() as r:
+        names, columns = r.call("read_dataset", package, name)
+    frame = {}
+    for column, (values, levels) in zip(names, columns, strict=True):
+        gaps = np.isnan(values)
+        values[gaps] = np.nan  # R's NA is a signalling NaN.
+        codes = np.where(gaps, 0, values).astype(int) - 1
+        frame[column] = pd.Categorical.from_codes(codes, levels) if levels else values
+    return pd.DataFrame(frame)
+
+
+def versions() -> dict[str, str]:
+    """The versions of R and of its survival package."""
+    with session() as r:
+        return dict(zip(("R", "survival"), r.call("versions"), strict=True))
