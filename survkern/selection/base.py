@@ -1,0 +1,62 @@
+"""What the selectors share."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import TransformerMixin
+
+from survkern.model import CohortEstimator
+from survkern.schema import Name, as_frame, check_names, matched_frame
+from survkern.target import Outcome, Target
+
+
+class Selector(TransformerMixin, CohortEstimator):
+    """Keeps some columns, with their dtypes and gaps untouched.
+
+    Attributes
+    ----------
+    selected_ : list
+        The chosen columns, those in ``keep`` included, in their order in ``X``.
+    """
+
+    keep: Sequence[Name]
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Choose the variables."""
+        frame = as_frame(X)
+        Outcome.for_fitting(y, len(frame))
+        names = frame.columns.tolist()
+        keep = [self.keep] if isinstance(self.keep, str) else list(self.keep)
+        check_names(keep, names)
+        kept = [k for k, name in enumerate(names) if name in keep]
+        free = [k for k, name in enumerate(names) if name not in keep]
+        chosen = {*kept, *self._choose(frame, y, kept, free)}
+        self.selected_, self.columns_ = [names[k] for k in sorted(chosen)], names
+        return self
+
+    def _choose(
+        self, X: pd.DataFrame, y: Target, kept: list[int], free: list[int]
+    ) -> Iterable[int]:
+        """The positions of the free variables to add to the kept ones."""
+        raise NotImplementedError
+
+    def transform(self, X: Any) -> Any:
+        """The chosen columns."""
+        self._check_fitted()
+        if isinstance(X, pd.DataFrame):
+            return matched_frame(X, self.selected_)[self.selected_]
+        return matched_frame(X, self.columns_)[self.selected_].to_numpy()
+
+    def get_support(self, indices: bool = False) -> NDArray[Any]:
+        """Which columns were chosen, as a mask or as positions."""
+        self._check_fitted()
+        mask = np.array([name in self.selected_ for name in self.columns_])
+        return np.flatnonzero(mask) if indices else mask
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """The chosen columns' names."""
+        names = self.columns_ if input_features is None else input_features
+        return np.array(names, object)[self.get_support()]

@@ -1,0 +1,102 @@
+"""Selection by p-values."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from survkern import r
+from survkern.arrays import Floats, Rows
+from survkern.design import Design
+from survkern.errors import DataError, DataWarning
+from survkern.regression import CoxPH, Regression
+from survkern.schema import Covariates, Name
+from survkern.selection.base import Selector
+from survkern.splits import make_folds
+from survkern.target import Outcome, Target
+
+
+class SignificanceSelector(Selector):
+    """Keep the variables that are significant in a model of all the variables.
+
+    The test is Wald's, jointly over a nominal variable's levels. Where a
+    coefficient runs off to infinity Wald's test fails, and the likelihood ratio
+    is used. If nothing is significant or kept, the smallest p-value is chosen.
+
+    Parameters
+    ----------
+    regression : CoxPH or AFT, default CoxPH()
+    level : float
+    cv : int, optional
+        Require significance in most of this many folds' training rows.
+    keep : sequence of columns
+        Always included.
+    random_state : int
+
+    Attributes
+    ----------
+    p_values_ : DataFrame
+        One row per variable, and one column per fold.
+
+    Examples
+    --------
+    >>> SignificanceSelector(keep=["age"]).fit(*sk.load_dataset("veteran")).selected_
+    ['celltype', 'karno', 'age']
+    """
+
+    def __init__(
+        self,
+        regression: Regression | None = None,
+        *,
+        level: float = 0.05,
+        cv: int | None = None,
+        keep: Sequence[Name] = (),
+        random_state: int = 0,
+    ) -> None:
+        self.regression = regression
+        self.level = level
+        self.cv = cv
+        self.keep = keep
+        self.random_state = random_state
+
+    def _choose(
+        self, X: pd.DataFrame, y: Target, kept: list[int], free: list[int]
+    ) -> Iterable[int]:
+        if not 0 < self.level <= 1:
+            raise DataError(f"level must be above 0 and at most 1, not {self.level!r}.")
+        design, outcome = Design(Covariates.learn(X)), Outcome.read(y)
+        regression = CoxPH() if self.regression is None else self.regression
+        fits, row_sets = [regression.best_fit(design, outcome)], [np.arange(len(X))]
+        if self.cv is not None:
+            row_sets = [train for train, _ in make_folds(self.cv, outcome.event, self.random_state)]
+            fits = design.fit(outcome, [fits[0].family], row_sets)
+        p = np.transpose([_p_values(design, outcome, *f) for f in zip(fits, row_sets, strict=True)])
+        self.p_values_ = pd.DataFrame(p, X.columns)
+        chosen = [k for k in free if np.mean(p[k] < self.level) > 0.5]
+        if chosen or kept:
+            return chosen
+        best = int(np.argmin(np.median(p, axis=1)))
+        message = f"No variable is significant, so the nearest, {X.columns[best]!r}, is chosen."
+        warnings.warn(message, DataWarning, stacklevel=2)
+        return [best]
+
+
+def _p_values(design: Design, outcome: Outcome, fit: r.Fit, rows: Rows) -> Floats:
+    count = len(design.blocks)
+    statistic, freedom = np.zeros(count), np.ones(count)
+    if fit.error:
+        return np.ones(count)
+    for k, block in enumerate(design.blocks):
+        estimated = block.start + np.flatnonzero(fit.covariance.diagonal()[block] > 0)
+        coef, covariance = fit.coef[estimated], fit.covariance[np.ix_(estimated, estimated)]
+        if len(coef):
+            statistic[k], freedom[k] = coef @ np.linalg.pinv(covariance) @ coef, len(coef)
+    if unstable := design.unstable(fit, outcome, rows):
+        others = [design.columns_of([j for j in range(count) if j != k]) for k in unstable]
+        for k, less in zip(
+            unstable, design.fit(outcome, [fit.family], [rows], others), strict=True
+        ):
+            statistic[k] = 0 if less.error else 2 * (fit.log_likelihood - less.log_likelihood)
+    return np.asarray(chdtrc(freedom, np.maximum(statistic, 0)))
