@@ -19,7 +19,7 @@ from survkern.errors import (
     quoted,
     unknown_column,
 )
-from survkern.labels import NUMBER, label, level_key, level_order
+from survkern.labels import NUMBER, label, level_key, level_order, name_key
 from survkern.limits import LARGEST_NUMBER, check_size
 
 Kind = Literal["continuous", "ordinal", "nominal"]
@@ -65,7 +65,7 @@ class Covariates(NamedTuple):
         variables, columns = zip(*(_learn(*item) for item in frame.items()), strict=True)
         _report_filled(
             {variable.name: variable.missing for variable in variables},
-            " Plain R drops incomplete rows instead; complete_cases(X, y) does the same.",
+            " Plain R drops incomplete rows instead; so does complete_cases (--complete-cases).",
         )
         return cls(variables, list(columns))
 
@@ -120,8 +120,24 @@ def matched_frame(X: Any, names: Sequence[Name]) -> pd.DataFrame:
                 "features as input. Pass a DataFrame to match columns by name."
             )
         return frame.set_axis(list(names), axis="columns")
-    check_names(names, frame.columns.tolist())
-    return frame
+    spellings = spelt_as(names, frame.columns.tolist())
+    if spellings == list(names):
+        return frame
+    return frame[spellings].set_axis(list(names), axis="columns")
+
+
+def spelt_as(names: Sequence[Name], known: Sequence[Name]) -> list[Name]:
+    """Each name as it is among the known ones, or else with other spaces or letter case."""
+    present = set(known)
+    if present.issuperset(names):
+        return list(names)
+    spare: dict[str, Name | None] = {}
+    for name in present.difference(names):
+        spare[name_key(name)] = None if name_key(name) in spare else name
+    spellings = [name if name in present else spare.get(name_key(name)) for name in names]
+    if None in spellings:
+        raise unknown_column(names[spellings.index(None)], known)
+    return [name for name in spellings if name is not None]
 
 
 def check_names(names: Iterable[object], known: Sequence[object]) -> None:
@@ -177,7 +193,8 @@ def _learn(name: Any, column: pd.Series) -> tuple[Variable, Floats]:
     elif kind == "nominal":
         counts = np.bincount(known.astype(np.intp))
         commonest = np.flatnonzero(counts == counts.max())
-        fill = float(min(commonest, key=levels.__getitem__))  # A tie ignores the levels' order.
+        # A tie goes alphabetically, so that it does not depend on the reference level.
+        fill = float(min(commonest, key=lambda k: level_order(levels[k])))
     else:
         low, high = (len(known) - 1) // 2, len(known) // 2
         middle = np.partition(known, high)

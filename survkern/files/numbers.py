@@ -1,0 +1,110 @@
+"""Reading numbers written with a decimal point or a decimal comma."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from survkern.errors import DataError, listing
+from survkern.limits import LARGEST_NUMBER
+
+_SPACES = " '\u00a0\u202f\u2019"
+# In a number column these can only mean a gap; in a text column they can be levels.
+_NO_NUMBER = ["-", "--", "\u2013", "\u2014", "?"]
+
+
+def _pattern(decimal: str) -> str:
+    """A number with this decimal mark, and perhaps marks between its thousands."""
+    grouped = rf"[1-9]\d{{0,2}}(?:[{_SPACES}{',' if decimal == '.' else '.'}]\d{{3}})+"
+    return rf"[+\-]?(?:(?:{grouped}|\d+)(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+\-]?\d+)?"
+
+
+def _fits(text: pd.Series) -> dict[str, pd.Series]:
+    return {mark: text.str.fullmatch(_pattern(mark), na=False) for mark in ".,"}
+
+
+def _evidence(fits: dict[str, pd.Series]) -> set[str]:
+    """The decimal marks that some cell can only be read with."""
+    return {mark for mark, other in (".,", ",.") if (fits[mark] & ~fits[other]).any()}
+
+
+class DecimalMark:
+    """Settles whether ``1,234`` and ``1.234`` are near one or near a thousand.
+
+    A column's own cells decide if they can, then the rest of the file. What is
+    still open is refused, except for the everyday readings: a point in a file
+    without semicolons, and a comma in a file with them.
+    """
+
+    def __init__(self, columns: Sequence[pd.Series], given: str | None, semicolons: bool) -> None:
+        self._columns, self._given, self._semicolons = columns, given, semicolons
+
+    @functools.cached_property
+    def _elsewhere(self) -> set[str]:
+        heads = (column.head(1000) for column in self._columns if column.dtype == "str")
+        # A column of dates or of notes says nothing, even if a few of its cells look like numbers.
+        fits = (_fits(head.dropna()) for head in heads)
+        return {m for fit in fits if (fit["."] | fit[","]).all() for m in _evidence(fit)}
+
+    def read(self, column: pd.Series) -> tuple[pd.Series, pd.Series]:
+        """The numbers, with NaN for the rest; and the cells that are neither numbers nor gaps."""
+        if column.dtype.kind == "f":
+            numbers = column
+        else:
+            column = column.astype("str")
+            numbers = self._plain(column)
+            if numbers is None:
+                column = column.mask(column.isin(_NO_NUMBER)).str.replace("\u2212", "-")
+                numbers = self._marked(column)
+        numbers = numbers.where(numbers.abs() < LARGEST_NUMBER)
+        return numbers, column[numbers.isna() & column.notna()]
+
+    def _plain(self, text: pd.Series) -> pd.Series | None:
+        """The quick way, for whole numbers, or points that cannot be between thousands."""
+        try:
+            numbers = _cast(text)
+        except pa.ArrowInvalid:
+            return None
+        if not text.str.contains(".", regex=False).any():
+            return numbers
+        if self._given is None and _evidence(_fits(text.head(1000))):
+            return numbers
+        return None
+
+    def _marked(self, text: pd.Series) -> pd.Series:
+        fits = _fits(text)
+        mark = self._given or self._choose(text, fits)
+        digits = text.where(fits[mark]).str.replace(rf"[^\d{mark}eE+\-]", "", regex=True)
+        return _cast(digits.str.replace(",", "."))
+
+    def _choose(self, text: pd.Series, fits: dict[str, pd.Series]) -> str:
+        if _evidence(fits):
+            return max(fits, key=lambda mark: fits[mark].sum())
+        open_cells = text[fits["."] & text.str.contains("[.,]", na=False)]
+        if open_cells.empty:
+            return "."
+        usual = "," if self._semicolons else "."
+        written = {mark for mark in ".," if open_cells.str.contains(mark, regex=False).any()}
+        if len(written) == 1 and written == (self._elsewhere or {usual}):
+            return written.pop()
+        if self._elsewhere == {usual}:
+            return usual
+        raise DataError(
+            f"Column {text.name!r} has {open_cells.iloc[0]!r} in row {open_cells.index[0]}, where "
+            "the mark may be decimal or between thousands. Give the decimal mark with --decimal."
+        )
+
+
+def _cast(text: pd.Series) -> pd.Series:
+    numbers = pa.array(text, pa.large_string()).cast(pa.float64())
+    return pd.Series(np.asarray(numbers), text.index, name=text.name)
+
+
+def stray_error(stray: pd.Series, remedy: str = "") -> DataError:
+    """The error for a number column with cells that are not numbers."""
+    cells = listing((f"{str(cell)[:30]!r} in row {row}" for row, cell in stray.items()), 3)
+    return DataError(
+        f"Column {stray.name!r} should hold numbers, but has {cells}. {remedy}".strip()
+    )
