@@ -13,5 +13,5 @@ dependencies:
   - rpy2>=3.6,<4
   - scikit-survival>=0.27,<1
   - numba>=0.61,<1
-  - matplotlib-base>=3.9,<4
+  - matplotlib-base>=3.10,<4
   - pyarrow-core>=17

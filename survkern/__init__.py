@@ -19,11 +19,12 @@ if TYPE_CHECKING:
         PairwiseKernel,
     )
     from survkern.metrics import concordance
-    from survkern.paper import reproduce
+    from survkern.paper import worked_example
     from survkern.regression import AFT, CoxPH
     from survkern.schema import complete_cases
     from survkern.selection import SignificanceSelector, SubsetSelector
-    from survkern.simulation import make_cohort, simulate
+    from survkern.simulation import make_cohort
+    from survkern.studies import reproduce, simulate
     from survkern.svm import SurvivalSVM, load_model
     from survkern.target import make_target
 
@@ -35,12 +36,13 @@ _HOMES = {
     "files": "read_cohort read_patients",
     "kernels": "AdaptiveKernel ClinicalKernel EnsembleKernel LinearKernel PairwiseKernel",
     "metrics": "concordance",
-    "paper": "reproduce",
+    "paper": "worked_example",
     "plots": "plots",
     "regression": "AFT CoxPH",
     "schema": "complete_cases",
     "selection": "SignificanceSelector SubsetSelector",
-    "simulation": "make_cohort simulate",
+    "simulation": "make_cohort",
+    "studies": "reproduce simulate",
     "svm": "SurvivalSVM load_model",
     "target": "make_target",
 }

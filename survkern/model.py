@@ -86,14 +86,18 @@ class SurvivalModel(CohortEstimator):
 
     def predict_survival(self, X: Any, times: ArrayLike) -> pd.DataFrame:
         """The probability of surviving past each time: one row per patient, one column per time."""
-        risk, end = self.predict(X), self.unique_times_[-1]
-        at = np.asarray(times, float).ravel()
+        risk, at = self.predict(X), self.check_times(times)
+        return pd.DataFrame(self.survival_of_risk(risk, at), _index(X), at, copy=False)
+
+    def check_times(self, times: ArrayLike) -> Floats:
+        """The times as an array, if they lie within the training rows' follow-up."""
+        at, end = np.asarray(times, float).ravel(), self.unique_times_[-1]
         if len(outside := at[~((at >= 0) & (at <= end))]):
             raise DataError(
                 f"The training rows were followed from 0 to {end:g}, so survival at "
                 f"{listing(f'{time:g}' for time in outside)} is unknown."
             )
-        return pd.DataFrame(self._survival(risk, at), _index(X), at, copy=False)
+        return at
 
     def predict_median_survival(self, X: Any) -> Floats:
         """Each patient's median survival time; infinite where it is not reached in follow-up."""
@@ -102,7 +106,7 @@ class SurvivalModel(CohortEstimator):
 
     def predict_survival_function(self, X: Any, return_array: bool = False) -> NDArray[Any]:
         """Survival curves as scikit-survival's step functions, or as rows over `unique_times_`."""
-        return self._steps(self._survival(self.predict(X), self.unique_times_), return_array)
+        return self._steps(self.survival_of_risk(self.predict(X), self.unique_times_), return_array)
 
     def predict_cumulative_hazard_function(
         self, X: Any, return_array: bool = False
@@ -115,7 +119,8 @@ class SurvivalModel(CohortEstimator):
         check_memory(len(risk) * len(times), what, "Choose a few times with predict_survival.")
         return self._hazards().cumulative_hazard(risk, times)
 
-    def _survival(self, risk: Floats, times: Floats) -> Floats:
+    def survival_of_risk(self, risk: Floats, times: Floats) -> Floats:
+        """Survival for given risks, one row each, at times that have been checked."""
         values = self._hazard(risk, times)
         return np.exp(np.negative(values, out=values), out=values)
 

@@ -11,6 +11,7 @@ from survkern.arrays import Floats, Fold
 from survkern.comparison.records import SplitRecord, Trace
 from survkern.comparison.study import Resampled, Study
 from survkern.kernels import ClinicalKernel, EnsembleKernel, LinearKernel
+from survkern.labels import level_order
 from survkern.regression import Regression
 from survkern.schema import Covariates
 
@@ -92,7 +93,9 @@ def _cohort(patients: Resampled) -> tuple[pd.DataFrame, list[dict[str, Any]]]:
         gaps = patients.X[variable.name].isna().to_numpy()
         cohort[f"v{k}"] = np.where(gaps, np.nan, x + (variable.kind == "nominal"))
         # Where two levels are equally frequent, the first in this order fills the gaps.
-        order = sorted(range(len(variable.levels)), key=variable.levels.__getitem__)
+        order = sorted(
+            range(len(variable.levels)), key=[*map(level_order, variable.levels)].__getitem__
+        )
         fill_order = _spaced(level + 1 for level in order)
         variables.append({"name": variable.name, "kind": variable.kind, "fill_order": fill_order})
     return cohort, variables

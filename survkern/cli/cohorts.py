@@ -1,0 +1,156 @@
+"""``survkern compare``, ``fit`` and ``predict``, on a user's own file."""
+
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+import click
+
+from survkern.cli.options import FILE, KERNELS, report_end, run_options
+from survkern.cli.reading import cohort_options, file_options, take_cohort, take_file_options
+
+
+def _model(kernel: str, selector: Any) -> Any:
+    from sklearn.base import clone
+
+    from survkern.comparison import MODELS
+
+    return clone(MODELS[kernel]).set_params(selector=selector)
+
+
+@click.command()
+@cohort_options
+@click.option(
+    "--kernel",
+    multiple=True,
+    type=click.Choice([*KERNELS, "rbf"]),
+    help="Compare with Cox; repeat for more. By default, the recommended and the paper's four.",
+)
+@click.option(
+    "--metric",
+    "metrics",
+    multiple=True,
+    type=click.Choice(["uno_c", "auc", "ibs"]),
+    help="Beside Harrell's C.",
+)
+@click.option("--report/--no-report", default=True, help="Write report.html in the folder.")
+@click.option("--crosscheck", is_flag=True, help="Save the patients' rows for crosscheck.R.")
+@run_options("compare", jobs=1)
+def compare(kernel: tuple[str, ...], report: bool, **options: Any) -> None:
+    """Compare models on the cohort in FILE (CSV, TSV, Excel or .rds)."""
+    from survkern import comparison
+    from survkern.report import tables, words
+    from survkern.storage import write_atomically
+
+    path = Path(options["file"])
+    cohort, selector = take_cohort(options)
+    models = ["cox", *kernel] if kernel else None
+    result = comparison.compare(
+        cohort.X, cohort.y, models, selector=selector, name=path.stem, **options
+    )
+    assert result.folder
+    summary, differences = result.summary(), result.differences("cox")
+    keys = ["dataset", "scenario"]
+    click.echo(tables.as_text(tables.mean_and_sd(summary.drop(columns=keys))) + "\n")
+    click.echo(tables.as_text(differences.drop(columns=keys)) + "\n")
+    click.echo(words.verdict(result))
+    tables.write_table(result.folder / "summary", summary, tables.mean_and_sd(summary))
+    tables.write_table(result.folder / "differences", differences)
+    if report:
+        from survkern.report.page import render
+
+        shown = next((name for name in kernel if name in KERNELS), "recommended")
+        with warnings.catch_warnings(action="ignore"):  # The splits have given the same ones.
+            model = _model(shown, selector).fit(cohort.X, cohort.y)
+        write_atomically(result.folder / "report.html", render(path.name, cohort, model, result))
+    report_end(result)
+
+
+@click.command()
+@cohort_options
+@click.option("--kernel", default="recommended", type=click.Choice(KERNELS), help="The kernel.")
+@click.option("--alpha", type=float, help="The weight of the loss. By default it is tuned.")
+@click.option(
+    "--out",
+    required=True,
+    metavar="MODEL",
+    type=click.Path(dir_okay=False),
+    help="The JSON file to write.",
+)
+@click.option(
+    "--report", metavar="HTML", type=click.Path(dir_okay=False), help="Also write a report."
+)
+def fit(kernel: str, alpha: float | None, out: str, report: str | None, **options: Any) -> None:
+    """Fit a model to the cohort in FILE, and save it."""
+    from survkern.metrics import concordance
+    from survkern.report.tables import as_text
+    from survkern.storage import write_atomically
+
+    path = Path(options["file"])
+    _check_outputs(path, [Path(name) for name in (out, report) if name])
+    cohort, selector = take_cohort(options)
+    model = _model(kernel, selector)
+    if alpha is not None:
+        model.set_params(alpha=alpha)
+    model.fit(cohort.X, cohort.y).save(out)
+    table = model.importance_.to_frame().join(model.kernel_.weights_)
+    click.echo(as_text(table.reset_index(names="variable")))
+    c_index = concordance(cohort.y, model.out_of_fold_risk())
+    click.echo(f"\nOut-of-fold C-index {c_index:.3f}, with alpha {model.alpha_:.3g}. Saved {out}")
+    if report:
+        from survkern.report.page import render
+
+        write_atomically(report, render(path.name, cohort, model))
+        click.echo(f"Saved {report}")
+
+
+def _check_outputs(source: Path, outputs: list[Path]) -> None:
+    """Refuse, before the work, outputs that cannot be written or that would replace the input."""
+    if len({path.resolve() for path in (source, *outputs)}) <= len(outputs):
+        raise click.UsageError("The cohort, the model and the report must be different files.")
+    for path in outputs:
+        if not path.resolve().parent.is_dir():
+            raise click.UsageError(f"There is no folder {path.parent} to write {path.name} in.")
+
+
+@click.command()
+@click.argument("model", type=FILE)
+@click.argument("file", type=FILE)
+@click.option("--at", multiple=True, type=float, metavar="TIME", help="Add survival at this time.")
+@click.option("--groups", default=3, metavar="N", help="Risk groups; 1 is the lowest risk.")
+@click.option("--explain", is_flag=True, help="Add each variable's contribution to the risk.")
+@file_options
+def predict(
+    model: str, file: str, at: tuple[float, ...], groups: int, explain: bool, **options: Any
+) -> None:
+    """Predict for the patients in FILE, as CSV on standard output. It needs no R."""
+    import pandas as pd
+
+    from survkern.files import account, read_patients_file
+    from survkern.labels import label
+    from survkern.storage import csv_text
+    from survkern.svm import load_model
+
+    fitted = load_model(model)
+    times = fitted.check_times(list(dict.fromkeys(at)))
+    X, readings = read_patients_file(
+        file, fitted.schema_, options["id"], take_file_options(options)
+    )
+    click.echo(account(readings), err=True)
+    columns = {
+        "risk": fitted.predict(X),
+        "risk_group": fitted.predict_risk_group(X, groups),
+        "median_survival": fitted.predict_median_survival(X),
+    }
+    survival = fitted.survival_of_risk(columns["risk"], times)
+    columns |= {f"survival_at_{label(time)}": survival[:, k] for k, time in enumerate(times)}
+    if explain:
+        columns |= {
+            f"effect_of_{name}": part.to_numpy() for name, part in fitted.explain(X).items()
+        }
+    table = pd.DataFrame(columns, X.index).reset_index(
+        drop=X.index.name is None, allow_duplicates=True
+    )
+    sys.stdout.buffer.write(csv_text(table).encode())
+    sys.stdout.buffer.flush()
