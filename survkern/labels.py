@@ -30,8 +30,8 @@ def name_key(name: object) -> str:
 
 
 def level_key(text: str) -> str:
-    """What is left of a level when spaces, letter case and a number's padding are set aside."""
-    text = tidy(text)
+    """What is left of a level without spaces, letter case, a full stop or a number's padding."""
+    text = re.sub(r"(?<=[^\W\d])\.$", "", unicodedata.normalize("NFKC", tidy(text)))
     if whole := re.fullmatch(r"0*(\d+)([.,]0+)?", text):
         return whole[1]
     return text if _GENOTYPE.fullmatch(text) else text.casefold()

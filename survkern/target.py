@@ -23,12 +23,11 @@ class Outcome(NamedTuple):
     @classmethod
     def read(cls, y: Any, rows: int | None = None) -> "Outcome":
         """Check a target, and that it is as long as the covariates."""
+        if y is None:
+            raise DataError("This estimator requires y to be passed, but the target y is None.")
         names = y.dtype.names if isinstance(y, np.ndarray) and y.ndim == 1 else None
         if names is None or len(names) != 2 or y.dtype[0].kind != "b":
-            raise DataError(
-                "This method requires y to be passed as an array of (event, time) records. "
-                "Build it with make_target(time=..., event=...)."
-            )
+            raise DataError("y must hold (event, time) records. Build it with make_target.")
         if rows is not None and rows != len(y):
             raise DataError(f"X has {rows:,} rows, but y has {len(y):,}.")
         return cls(_checked_times(y[names[1]]), np.ascontiguousarray(y[names[0]]))
@@ -37,6 +36,8 @@ class Outcome(NamedTuple):
     def for_fitting(cls, y: Any, rows: int) -> "Outcome":
         """As `read`, for a target that something is to be learned from."""
         outcome = cls.read(y, rows)
+        if rows == 1:
+            raise DataError("Nothing can be learned from 1 sample.")
         if not outcome.event.any():
             raise DataError("There are no events: every patient is censored. Check the coding.")
         first = outcome.time[outcome.event].min()

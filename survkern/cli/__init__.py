@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that --help is instant."""
 
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -33,6 +34,8 @@ def _fail(message: object, status: int = 1) -> NoReturn:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and turn what the user can mend into one line."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Names that the terminal cannot show.
     said: set[str] = set()
 
     def show_once(message: Any, *_where: Any, **_more: Any) -> None:

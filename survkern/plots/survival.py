@@ -19,7 +19,8 @@ def _risk(model: Any, y: Any, X: Any) -> tuple[Floats, Outcome]:
     return risk, Outcome.read(y, len(risk))
 
 
-def _kaplan_meier(outcome: Outcome) -> Any:
+def kaplan_meier(outcome: Outcome) -> Any:
+    """SciPy's Kaplan-Meier estimate."""
     return stats.ecdf(stats.CensoredData.right_censored(outcome.time, ~outcome.event)).sf
 
 
@@ -52,7 +53,7 @@ def risk_groups(model: Any, y: Any, X: Any = None, groups: int = 3, ax: Axes | N
     for k, name in enumerate(names):
         part = outcome.take(np.flatnonzero(group == k))
         if len(part.time):
-            curve = _kaplan_meier(part)
+            curve = kaplan_meier(part)
             shown = thinned(len(curve.quantiles))
             steps = np.append(0, curve.quantiles[shown]), np.append(1, curve.probabilities[shown])
             ax.step(*steps, where="post", color=colours[k], label=str(name))
@@ -85,7 +86,7 @@ def calibration(
     ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=0.8)
     for rows in np.array_split(np.argsort(risk, stable=True), min(groups, len(risk))):
         part = outcome.take(rows)
-        curve = _kaplan_meier(part)
+        curve = kaplan_meier(part)
         observed = float(curve.evaluate(time))
         if part.time.max() < time and observed > 0:
             continue
