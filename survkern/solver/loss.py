@@ -11,7 +11,7 @@ import numpy as np
 
 from survkern.arrays import Codes, Flags, Floats
 from survkern.solver.compiler import compiled, inner
-from survkern.solver.pairs import Ranking, add_earlier, add_later, new_ranking, rank
+from survkern.solver.pairs import Ranking, add_earlier, add_later, new_ranking, rank, set_margin
 
 
 class Loss(NamedTuple):
@@ -24,41 +24,42 @@ class Loss(NamedTuple):
     ranking: Ranking
     gradient: Floats
     curvature: Floats  # The diagonal of the Hessian.
-    scratch: Floats
+    first: Floats  # Scratch space, by place in the ranking.
+    second: Floats
 
 
-@inner
 def new_loss(outlived: Codes, event: Flags, log_time: Floats, rank_ratio: float) -> Loss:
     """Room to evaluate the loss of these patients."""
-    n = len(event)
     ranking = new_ranking(outlived, event)
-    return Loss(
-        outlived, event, log_time, rank_ratio, ranking, np.empty(n), np.empty(n), np.empty(n)
-    )
+    return Loss(outlived, event, log_time, rank_ratio, ranking, *np.zeros((4, len(event))))
 
 
-@inner
+@compiled
 def evaluate(loss: Loss, risk: Floats) -> float:
     """The loss at ``risk``; also updates its gradient and curvature."""
-    outlived, event, log_time, ratio, ranking, gradient, curvature, scratch = loss
-    n = len(risk)
+    outlived, event, log_time, ratio, ranking, gradient, curvature, later, earlier = loss
+    n, value = len(risk), 0.0
     gradient[:] = 0.0
     curvature[:] = 0.0
-    value = 0.0
     if ratio > 0:
-        rank(ranking, risk, outlived, event, 1.0)
-        scratch[:] = 1.0
-        add_later(ranking, scratch, curvature)
-        add_earlier(ranking, scratch, gradient)
-        scratch[:] = 0.0
-        add_later(ranking, risk, scratch)
-        add_earlier(ranking, risk, scratch)
-        for i in range(n):
-            later, earlier = curvature[i], gradient[i]
-            pull = (later + earlier) * risk[i] - scratch[i]
-            value += ratio * (risk[i] * (pull - 2 * (later - earlier)) + later) / 2
-            gradient[i] = ratio * (pull - (later - earlier))
-            curvature[i] = ratio * (later + earlier)
+        rank(ranking, risk, outlived, event)
+        set_margin(ranking, 1.0)
+        ones, partners_risk, ordered = gradient, curvature, ranking.risk  # Borrowed for now.
+        ones[:] = 1.0
+        later[:] = 0.0
+        earlier[:] = 0.0
+        add_later(ranking, ones, later)
+        add_earlier(ranking, ones, earlier)
+        add_later(ranking, ordered, partners_risk)
+        add_earlier(ranking, ordered, partners_risk)
+        for k in range(n):
+            partners, net = later[k] + earlier[k], later[k] - earlier[k]
+            pull = partners * ordered[k] - partners_risk[k]
+            value += ratio * (ordered[k] * (pull - 2 * net) + later[k]) / 2
+            later[k], earlier[k] = pull - net, partners
+        for k in range(n):
+            gradient[ranking.row[k]] = ratio * later[k]
+            curvature[ranking.row[k]] = ratio * earlier[k]
     if ratio < 1:
         for i in range(n):
             error = log_time[i] + risk[i]
@@ -72,16 +73,18 @@ def evaluate(loss: Loss, risk: Floats) -> float:
 @inner
 def hessian_times(loss: Loss, change: Floats, out: Floats) -> None:
     """The Hessian at the risks last evaluated, times a change of risks."""
-    ratio, curvature = loss.rank_ratio, loss.curvature
-    out[:] = 0.0
-    if ratio > 0:
-        add_later(loss.ranking, change, out)
-        add_earlier(loss.ranking, change, out)
+    _, _, _, ratio, ranking, _, curvature, ordered, sums = loss
     for i in range(len(out)):
-        out[i] = curvature[i] * change[i] - ratio * out[i]
+        out[i] = curvature[i] * change[i]
+    if ratio > 0:
+        for k in range(len(out)):
+            ordered[k], sums[k] = change[ranking.row[k]], 0.0
+        add_later(ranking, ordered, sums)
+        add_earlier(ranking, ordered, sums)
+        for k in range(len(out)):
+            out[ranking.row[k]] -= ratio * sums[k]
 
 
-@compiled
 def loss_at(
     risk: Floats, outlived: Codes, event: Flags, log_time: Floats, rank_ratio: float
 ) -> float:

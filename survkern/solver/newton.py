@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survkern.arrays import Codes, Flags, Floats
+from survkern.arrays import Flags, Floats
 from survkern.solver.compiler import compiled, inner
-from survkern.solver.loss import Loss, evaluate, hessian_times, new_loss
+from survkern.solver.loss import Loss, evaluate, hessian_times
 from survkern.solver.preconditioner import Factors, factorise, measure, new_factors, turn
 from survkern.solver.terms import Terms, add_by_coefficient, add_penalty, to_risk
 
@@ -24,8 +24,9 @@ class Accuracy(NamedTuple):
 
 
 class Work(NamedTuple):
-    """Space that one path reuses at every step."""
+    """The coefficients and their risks, and space that one path reuses at every step."""
 
+    coef: Floats
     step: Floats
     residual: Floats
     direction: Floats
@@ -33,6 +34,19 @@ class Work(NamedTuple):
     risk: Floats
     change: Floats
     trial: Floats
+
+
+def new_work(terms: Terms) -> Work:
+    """A start at zero.
+
+    NumPy allocates all the room, here and in the other modules, because it asks
+    for huge pages and numba does not. That speeds up access in random order.
+    """
+    size = int(terms.start[-1]) + len(terms.columns)
+    step, residual, direction = np.empty((3, size))
+    risk, change, trial = np.zeros((3, terms.codes.shape[1]))
+    factors = new_factors(terms, size)
+    return Work(np.zeros(size), step, residual, direction, factors, risk, change, trial)
 
 
 @inner
@@ -57,7 +71,7 @@ def _newton_step(
 
     Returns the objective's slope along the step, negated: twice the promised gain.
     """
-    step, residual, direction, factors, _, change, trial = work
+    _, step, residual, direction, factors, _, change, trial = work
     factorise(terms, precision, alpha, loss.curvature, step, factors)
     size = first_size = measure(factors, residual)
     step[:] = 0.0
@@ -90,7 +104,6 @@ def _line_search(
     precision: Floats,
     loss: Loss,
     alpha: float,
-    coef: Floats,
     work: Work,
     promised: float,
 ) -> float:
@@ -99,7 +112,7 @@ def _line_search(
     The objective is convex, and its slope keeps its digits where differences
     of its values do not.
     """
-    step, residual, _, _, risk, change, trial = work
+    coef, step, residual, _, _, risk, change, trial = work
     to_risk(terms, step, change)
     bend = add_penalty(terms, precision, 0.0, step, residual)
     tilt = -promised - alpha * _dot(loss.gradient, change)  # The penalty's part of the slope.
@@ -137,10 +150,8 @@ def _duality_gap(terms: Terms, precision: Floats, loss: Loss, work: Work) -> flo
 def follow_path(
     terms: Terms,
     precision: Floats,
-    outlived: Codes,
-    event: Flags,
-    log_time: Floats,
-    rank_ratio: float,
+    loss: Loss,
+    work: Work,
     alphas: Floats,
     accuracy: Accuracy,
     held_out: Terms,
@@ -152,15 +163,8 @@ def follow_path(
     converged and the Newton steps; and for every alpha the held-out patients'
     risks. Setting ``stop[0]`` from another thread ends the work early.
     """
-    n, size = len(event), terms.start[-1] + len(terms.columns)
-    coef, step, residual, direction = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
-    work = Work(
-        step, residual, direction, new_factors(terms), np.empty(n), np.empty(n), np.empty(n)
-    )
+    coef, residual = work.coef, work.residual
     held_out_risk = np.empty((len(alphas), held_out.codes.shape[1]))
-    loss = new_loss(outlived, event, log_time, rank_ratio)
-    coef[:] = 0.0
-    work.risk[:] = 0.0
     value = evaluate(loss, work.risk)
     objective, converged, steps = 0.0, False, 0
     for a in range(len(alphas)):
@@ -180,6 +184,6 @@ def follow_path(
             negligible = 0.0 if strict else accuracy.gain * objective
             promised = _newton_step(terms, precision, loss, alpha, work, negligible, stop)
             if strict or promised > 1e-16 * objective:
-                value = _line_search(terms, precision, loss, alpha, coef, work, promised)
+                value = _line_search(terms, precision, loss, alpha, work, promised)
         to_risk(held_out, coef, held_out_risk[a])
     return coef, objective, converged, steps, held_out_risk

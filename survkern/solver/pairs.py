@@ -2,7 +2,8 @@
 
 Patient ``i`` is comparable with a later patient ``j`` when ``i`` had the event
 and ``j`` outlived more event times than ``i`` did. Such a pair is *within the
-margin* when ``risk[i] - risk[j] < margin``.
+margin* when ``risk[i] - risk[j] < margin``. The sums take and give their values
+by place in the order of risk, so that they read memory in order.
 """
 
 from typing import NamedTuple
@@ -41,31 +42,18 @@ class Ranking(NamedTuple):
     top: int
 
 
-@inner
 def new_ranking(outlived: Codes, event: Flags) -> Ranking:
     """Room to rank these patients again and again."""
-    n = len(event)
-    row = np.empty(n, np.uint32)
-    top = events = 0
-    for i in range(n):
-        row[i] = i
-        top = max(top, np.int64(outlived[i]))
-        events += event[i]
-    return Ranking(
-        row,
-        np.empty(n),
-        np.empty(n, np.uint32),
-        np.empty(events, np.uint32),
-        np.empty(events, np.uint32),
-        new_tree(top),
-        top,
-    )
+    n, top = len(event), int(outlived.max())
+    events, reach = np.empty((2, np.count_nonzero(event)), np.uint32)
+    row = np.arange(n, dtype=np.uint32)
+    return Ranking(row, np.empty(n), np.empty_like(row), events, reach, new_tree(top), top)
 
 
 @inner
-def rank(ranking: Ranking, risk: Floats, outlived: Codes, event: Flags, margin: float) -> None:
+def rank(ranking: Ranking, risk: Floats, outlived: Codes, event: Flags) -> None:
     """Sort by ``risk``, starting from the last order, which is nearly right."""
-    row, ordered, key, events, reach, _, _ = ranking
+    row, ordered, key, events, _, _, _ = ranking
     n = len(row)
     for place in range(n):
         ordered[place] = risk[row[place]]
@@ -81,8 +69,14 @@ def rank(ranking: Ranking, risk: Floats, outlived: Codes, event: Flags, margin: 
         if event[i]:
             events[found] = place
             found += 1
-    first = 0
-    for e in range(found):
+
+
+@inner
+def set_margin(ranking: Ranking, margin: float) -> None:
+    """Find how far each event's margin reaches."""
+    _, ordered, _, events, reach, _, _ = ranking
+    first, n = 0, len(ordered)
+    for e in range(len(events)):
         while first < n and ordered[events[e]] - ordered[np.uint64(first)] >= margin:
             first += 1
         reach[e] = first
@@ -91,50 +85,42 @@ def rank(ranking: Ranking, risk: Floats, outlived: Codes, event: Flags, margin: 
 @inner
 def add_later(ranking: Ranking, values: Floats, sums: Floats) -> None:
     """Add to each event's sum the values of the later patients within its margin."""
-    row, _, key, events, reach, tree, top = ranking
+    _, _, key, events, reach, tree, top = ranking
     tree[:] = 0.0
-    place = len(row)
+    place = len(key)
     for e in range(len(events) - 1, -1, -1):
         while place > reach[e]:
             place -= 1
             j = np.uint64(place)
-            add(tree, top, top - np.int64(key[j]), values[row[j]])
+            add(tree, top, top - np.int64(key[j]), values[j])
         i = events[e]
-        sums[row[i]] += sum_below(tree, top, top - np.int64(key[i]))
+        sums[i] += sum_below(tree, top, top - np.int64(key[i]))
 
 
 @inner
 def add_earlier(ranking: Ranking, values: Floats, sums: Floats) -> None:
     """Add to each patient's sum the values of the earlier events whose margin it is within."""
-    row, _, key, events, reach, tree, top = ranking
+    _, _, key, events, reach, tree, top = ranking
     tree[:] = 0.0
     e = 0
-    for j in range(len(row)):
+    for j in range(len(key)):
         while e < len(events) and reach[np.uint64(e)] <= j:
             i = events[np.uint64(e)]
-            add(tree, top, np.int64(key[i]), values[row[i]])
+            add(tree, top, np.int64(key[i]), values[i])
             e += 1
-        sums[row[j]] += sum_below(tree, top, np.int64(key[j]))
+        sums[j] += sum_below(tree, top, np.int64(key[j]))
 
 
 @compiled
-def _count_misordered(risks: Floats, outlived: Codes, event: Flags) -> Floats:
-    """For each row of ``risks``, the comparable pairs in the wrong order, a tie counting half."""
-    ranking = new_ranking(outlived, event)
-    ones = np.empty(len(event))
-    ones[:] = 1.0
-    partners = np.empty(len(event))
-    counts = np.empty(len(risks))
+def _count_misordered(
+    ranking: Ranking, risks: Floats, outlived: Codes, event: Flags, ones: Floats, counts: Floats
+) -> None:
+    """Count, for each row of ``risks``, each event's pairs in the wrong order: twice, ties once."""
     for k in range(len(risks)):
-        partners[:] = 0.0
+        rank(ranking, risks[k], outlived, event)
         for margin in (0.0, 5e-324):  # The smallest positive number takes in the ties.
-            rank(ranking, risks[k], outlived, event, margin)
-            add_later(ranking, ones, partners)
-        total = 0.0
-        for i in range(len(partners)):
-            total += partners[i]
-        counts[k] = total / 2
-    return counts
+            set_margin(ranking, margin)
+            add_later(ranking, ones, counts[k])
 
 
 def concordances(risks: Floats, time: Floats, event: Flags) -> Floats:
@@ -143,5 +129,8 @@ def concordances(risks: Floats, time: Floats, event: Flags) -> Floats:
     pairs = count_pairs(outlived, event)
     if not pairs:
         return np.full(len(risks), np.nan)
-    writable = np.require(risks, float, "CW"), outlived, np.require(event, bool, "CW")
-    return 1 - _count_misordered(*writable) / pairs
+    ranking, counts = new_ranking(outlived, event), np.zeros(risks.shape)
+    ranking.row[:] = np.argsort(risks[0])  # NumPy's sort is the faster one from a cold start.
+    risks, event = np.require(risks, float, "CW"), np.require(event, bool, "CW")
+    _count_misordered(ranking, risks, outlived, event, np.ones(len(event)), counts)
+    return np.asarray(1 - counts.sum(axis=1) / 2 / pairs)

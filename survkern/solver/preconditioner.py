@@ -18,13 +18,11 @@ class Factors(NamedTuple):
     scratch: Floats  # As long as the longest term.
 
 
-@inner
-def new_factors(terms: Terms) -> Factors:
+def new_factors(terms: Terms, size: int) -> Factors:
     """Room for the factors."""
-    size, longest = terms.start[-1] + len(terms.columns), len(terms.columns)
-    for term in range(len(terms.codes)):
-        longest = max(longest, np.int64(terms.start[term + 1] - terms.start[term]))
-    return Factors(np.empty(size, np.float32), np.empty(size, np.float32), np.empty(longest))
+    longest = np.diff(terms.start, append=size).max()
+    slack, inverse_pivot = np.empty((2, size), np.float32)
+    return Factors(slack, inverse_pivot, np.empty(longest))
 
 
 @inner

@@ -6,7 +6,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from survkern.arrays import Codes, Flags, Floats, Fold, Rows
-from survkern.solver.newton import Accuracy, follow_path
+from survkern.solver.loss import new_loss
+from survkern.solver.newton import Accuracy, follow_path, new_work
 from survkern.solver.pairs import event_times_outlived
 from survkern.solver.terms import Terms
 from survkern.solver.threads import run_stoppable
@@ -133,17 +134,11 @@ class Problem:
     ) -> Path:
         variances = np.maximum(weights[self._order], SMALLEST_WEIGHT) * self._scales
         precision = np.append(1 / variances, 0.0)  # The last is the intercept's.
+        log_time = self._log_time[rows] if self._rank_ratio < 1 else self._log_time
+        loss = new_loss(self._outlived[rows], self._event[rows], log_time, self._rank_ratio)
+        terms, alphas = self._take(rows), np.array(alphas, float)
         return follow_path(
-            self._take(rows),
-            precision,
-            self._outlived[rows],
-            self._event[rows],
-            self._log_time[rows] if self._rank_ratio < 1 else self._log_time,
-            self._rank_ratio,
-            np.array(alphas, float),
-            accuracy,
-            held_out,
-            stop,
+            terms, precision, loss, new_work(terms), alphas, accuracy, held_out, stop
         )
 
 

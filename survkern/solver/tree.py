@@ -42,7 +42,6 @@ def _add_past(_typing: Any, tree: Any, node: Any, child: Any, value: Any) -> Any
     return types.void(tree, types.int64, types.int64, types.float64), generate
 
 
-@inner
 def new_tree(top: int) -> Floats:
     """Room for the keys 0 to ``top``, aligned to a cache line."""
     size = 0
@@ -50,7 +49,7 @@ def new_tree(top: int) -> Floats:
         top >>= BITS
         size += (top + 1) * WIDTH
     room = np.empty(size + WIDTH)
-    skip = (-np.int64(room.ctypes.data) % 64) // 8
+    skip = -room.__array_interface__["data"][0] % 64 // 8
     return room[skip : skip + size]
 
 
