@@ -1,7 +1,7 @@
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: reproduce test lint docs benchmark
+.PHONY: reproduce test lint fuzz docs benchmark
 
 reproduce: $(READY)
 	$(BIN)/survkern reproduce $(ARGS)
@@ -14,6 +14,10 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The property tests on thousands of unseeded cases, within 20 minutes and 12 GB.
+fuzz: $(READY)
+	ulimit -v 12000000; HYPOTHESIS_PROFILE=fuzz timeout 1200 $(BIN)/python -m pytest -m hypothesis $(ARGS)
 
 docs: $(READY)
 	$(BIN)/mkdocs build --strict

@@ -20,7 +20,16 @@ else
     exit 1
 fi
 
+if [ -e "$prefix" ] && [ ! -e "$prefix/.survkern" ]; then
+    echo ".venv/ was not made by this script. Move or delete it first." >&2
+    exit 1
+fi
+
 echo "Building the environment in .venv/ ..."
 rm -rf "$prefix"
+trap 'rm -rf "$prefix"' EXIT
+trap 'exit 130' INT TERM
 create
+touch "$prefix/.survkern"
+trap - EXIT
 PATH="$prefix/bin:$PATH" "$prefix/bin/python" -m pip install --quiet --editable ".[dev]"

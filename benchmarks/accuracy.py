@@ -69,15 +69,15 @@ def main(which: str, uncapped: bool, peers: bool, repeats: int, **options: Any) 
             studies.append(Study(name, "I", patients, models))
     table = gains(run(studies, RunOptions(**options)))
     print(as_text(table, "github"))
-    if which in TARGETS:
-        mean, worst = table["recommended"].iloc[-2], table["recommended"].iloc[:-2].min()
-        print(
-            f"Mean gain {mean:+.4f}, target {TARGETS[which]:+.3f}: {'met' if mean >= TARGETS[which] else 'MISSED'}"
-        )
-        if which == "development":
-            print(
-                f"Worst cohort {worst:+.4f}, target {-LARGEST_LOSS}: {'met' if worst >= -LARGEST_LOSS else 'MISSED'}"
-            )
+    ours = table["recommended"]
+    checks = [("Mean gain", ours.iloc[-2], TARGETS[which])] if which in TARGETS else []
+    if which == "development":
+        checks.append(("Worst cohort", ours.iloc[:-2].min(), -LARGEST_LOSS))
+    if which == "held-out":  # Cox overfits its 80 genes so badly that it would carry the mean.
+        clinical = ours.iloc[:-2][table["cohort"] != "breast_cancer"]
+        checks.append(("Without breast_cancer", clinical.mean(), TARGETS[which]))
+    for what, gain, target in checks:
+        print(f"{what}: {gain:+.4f}, target {target:+.3f}, {'met' if gain >= target else 'MISSED'}")
 
 
 if __name__ == "__main__":

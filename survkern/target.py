@@ -50,7 +50,7 @@ class Outcome(NamedTuple):
         return Outcome(self.time[rows], self.event[rows])
 
     def positive_time(self) -> Floats:
-        """The times, with zeros moved to half the smallest positive time so that they have a log."""
+        """The times, with zeros moved to half the smallest positive time to have a log."""
         positive = self.time > 0
         if not positive.any():
             raise DataError("Every time is zero, so log time cannot be modelled.")
@@ -89,9 +89,9 @@ def make_target(time: ArrayLike, event: ArrayLike, event_value: object = None) -
     """
     if np.ndim(time) != 1 or np.shape(time) != np.shape(event):
         raise DataError("time and event must be two columns of the same length.")
-    if isinstance(time, pd.Series) and isinstance(event, pd.Series):
-        if not time.index.equals(event.index):
-            raise DataError("time and event have different indexes, so their rows may not match.")
+    indexed = isinstance(time, pd.Series) and isinstance(event, pd.Series)
+    if indexed and not pd.Series(time).index.equals(pd.Series(event).index):
+        raise DataError("time and event have different indexes, so their rows may not match.")
     y = np.empty(np.shape(time), [("event", "?"), ("time", "f8")])
     y["time"] = _checked_times(time)
     y["event"] = _events(pd.Series(event), event_value)

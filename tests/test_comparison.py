@@ -257,7 +257,7 @@ def wait_for_splits(folder, count):
 
 
 @pytest.mark.parametrize(
-    ("stop", "jobs"), [(signal.SIGKILL, 1), (signal.SIGINT, 1), (signal.SIGINT, 2)]
+    ("stop", "jobs"), [(signal.SIGKILL, 2), (signal.SIGINT, 1), (signal.SIGINT, 2)]
 )
 def test_a_stopped_run_resumes_to_the_same_numbers(stop, jobs):
     command = (
@@ -266,8 +266,9 @@ def test_a_stopped_run_resumes_to_the_same_numbers(stop, jobs):
     options = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
     with subprocess.Popen([sys.executable, "-m", "survkern", *command], **options) as process:
         wait_for_splits("run", 2)
-        os.killpg(process.pid, stop)
-        said = process.communicate()[1]
+        # Ctrl-C reaches the workers too. After a kill, they must end and close the pipe.
+        (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)
+        said = process.communicate(timeout=60)[1]
     if stop == signal.SIGINT:
         assert process.returncode == 130
         assert "Traceback" not in said

@@ -138,7 +138,7 @@ def predict(
         file, fitted.schema_, options["id"], take_file_options(options)
     )
     click.echo(account(readings), err=True)
-    columns = {
+    columns: dict[str, Any] = {
         "risk": fitted.predict(X),
         "risk_group": fitted.predict_risk_group(X, groups),
         "median_survival": fitted.predict_median_survival(X),

@@ -44,7 +44,7 @@ def take_file_options(options: dict[str, Any]) -> "FileOptions":
 
 
 def take_cohort(options: dict[str, Any]) -> tuple["CohortFile", Any]:
-    """Take the options of `cohort_options` out of ``options``; returns the cohort and a selector."""
+    """Take the options of `cohort_options` out of ``options``: a cohort and a selector."""
     from survkern import schema
     from survkern.files import account, read_cohort_file
     from survkern.selection import SignificanceSelector, SubsetSelector
@@ -58,7 +58,9 @@ def take_cohort(options: dict[str, Any]) -> tuple["CohortFile", Any]:
     if len(kinds := dict(declared)) < len(declared):
         raise click.UsageError("A column is given two kinds. Give it one.")
     cohort = read_cohort_file(
-        *(options.pop(name) for name in ("file", "time", "event")),
+        options.pop("file"),
+        options.pop("time"),
+        options.pop("event"),
         options.pop("event_value") or None,
         options.pop("id"),
         options.pop("drop"),

@@ -59,7 +59,7 @@ def reproduce(**options: Any) -> None:
     "--factor",
     multiple=True,
     metavar="NAME",
-    help="Vary only rows, censoring, noise, correlation, shape, truth, units or strength; repeat for more.",
+    help="Only rows, censoring, noise, correlation, shape, truth, units or strength.",
 )
 @click.option(
     "--model",

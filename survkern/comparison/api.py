@@ -31,7 +31,7 @@ MODELS = {
     "rbf": SurvivalSVM("rbf"),
     "aft": AFT(),
 }
-PAPER_MODELS = ("linear", "clinical", "cox_ensemble", "aft_ensemble")
+PAPER_MODELS: tuple[str, ...] = ("linear", "clinical", "cox_ensemble", "aft_ensemble")
 DEFAULT_MODELS = ("cox", "recommended", *PAPER_MODELS)
 
 
@@ -42,12 +42,12 @@ def named_models(models: Mapping[str, Any] | Iterable[str]) -> dict[str, Any]:
     given = models.items() if isinstance(models, Mapping) else [(m, m) for m in models]
     named = {}
     for name, model in given:
-        if not (isinstance(name, str) and hasattr(model, "get_params")) or isinstance(model, type):
-            check_choice(
-                "A model, unless it is in a mapping from name to estimator,", model, MODELS
-            )
-            model = MODELS[model]  # noqa: PLW2901
-        named[str(name)] = model
+        is_estimator = hasattr(model, "get_params") and not isinstance(model, type)
+        if is_estimator and not isinstance(name, str):
+            raise DataError('Give estimators as a mapping from their names: {"mine": estimator}.')
+        if not is_estimator:
+            check_choice("A model that is not an estimator", model, MODELS)
+        named[name] = model if is_estimator else MODELS[model]
     if not named:
         raise DataError("There are no models to compare.")
     return named

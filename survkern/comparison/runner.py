@@ -48,7 +48,8 @@ def run(studies: Sequence[Study], options: RunOptions) -> Comparison:
     if options.out is not None:
         fingerprint = hashlib.sha256(msgspec.json.encode(record)).hexdigest()[:8]
         out = Path(os.fspath(options.out).replace("{run}", fingerprint))
-    with folder.claim(out, record) if out else contextlib.nullcontext([]) as splits:
+    with contextlib.ExitStack() as held:
+        splits = held.enter_context(folder.claim(out, record)) if out else []
         _finish(studies, splits, options, out)
         result = Comparison(folder.read_record(out) if out else record, splits, out)
         if out:

@@ -2,6 +2,9 @@
 
 import contextlib
 import datetime
+import os
+import signal
+import threading
 import time
 from collections.abc import Callable, Iterator
 
@@ -12,6 +15,21 @@ from rich.progress import MofNCompleteColumn, Progress
 from survkern.errors import DataError
 
 _SECONDS_BETWEEN_LINES = 30
+# One split to a batch, so that each is saved as soon as it is done.
+_AS_THEY_COME = {"return_as": "generator_unordered", "batch_size": 1}
+
+
+def _follow_parent() -> None:
+    """In a worker: leave Ctrl-C to the parent, and end when it ends, even by ``kill -9``."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    parent = os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextlib.contextmanager
@@ -19,8 +37,7 @@ def pool(jobs: int, scheduler: str | None, tasks: int) -> Iterator[joblib.Parall
     """Local processes, no more than there are cores, or the workers of a Dask cluster."""
     if scheduler is None:
         count = min(joblib.effective_n_jobs(jobs), joblib.cpu_count(), max(tasks, 1))
-        # One split to a batch, so that each is saved as soon as it is done.
-        yield joblib.Parallel(count, return_as="generator_unordered", batch_size=1)
+        yield joblib.Parallel(count, initializer=_follow_parent, **_AS_THEY_COME)
         return
     try:
         from distributed import Client
@@ -31,7 +48,7 @@ def pool(jobs: int, scheduler: str | None, tasks: int) -> Iterator[joblib.Parall
     except (OSError, ValueError) as error:
         raise DataError(f"No Dask scheduler answers at {scheduler}: {error}") from None
     with client, joblib.parallel_config(backend="dask", wait_for_workers_timeout=600):
-        yield joblib.Parallel(-1, return_as="generator_unordered", batch_size=1)
+        yield joblib.Parallel(-1, **_AS_THEY_COME)
 
 
 @contextlib.contextmanager

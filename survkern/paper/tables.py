@@ -13,7 +13,7 @@ _SOUND_NOTES = {
     "melanoma": "Melanoma differs from the paper because the event here is death from melanoma "
     "(57 patients). The paper's code has it inverted (148), so its C-index of about 0.88 mostly "
     "predicts the end of follow-up from the year of operation.",
-    "lung": "Lung's 67 gaps are filled from each split's training rows. Plain R would drop 60 rows.",
+    "lung": "Lung's gaps are filled from each split's training rows. Plain R would drop 60 rows.",
     None: "The linear kernel is standardised and solved exactly. In the paper, the solver stopped "
     "early on unscaled columns. --as-published follows the authors' own steps.",
 }
@@ -41,7 +41,7 @@ class Reproduction(Comparison):
         self.protocol = protocol
 
     def table2(self) -> pd.DataFrame:
-        """The C-index by cohort, scenario and kernel, with the paper's figure and the difference."""
+        """The C-index by cohort, scenario and kernel, beside the paper's figure."""
         table = self.summary(ddof=0 if self.protocol.as_published else 1)
         keys = table[["dataset", "scenario", "model"]].to_numpy()
         printed = [PUBLISHED["scores"][d][s].get(m, [None] * 4) for d, s, m in keys]

@@ -69,7 +69,7 @@ def shortfalls(result: Any, factor: str, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     for k, (model, rows) in enumerate(table.groupby("model", sort=False)):
         x = np.arange(len(rows)) + 0.7 * ((k + 0.5) / count - 0.5)
-        style = {"color": colour(k), "label": text(model), "markersize": 4}
+        style: dict[str, Any] = {"color": colour(k), "label": text(model), "markersize": 4}
         ax.errorbar(x, rows["shortfall"], 1.96 * rows["mc_error"], fmt="o", **style)
     ax.set_xticks(range(len(values)), values)
     ax.set(xlabel=factor, ylabel="C-index below the true risk's", ylim=(0, None))

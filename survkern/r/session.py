@@ -37,8 +37,8 @@ class Session:
                 rinterface.initr()
         except Exception as error:
             raise RError(f"R could not start ({error}). {_INSTALL}") from error
-        self._r = rinterface
-        base = rinterface.baseenv
+        self._r: Any = rinterface
+        base = self._r.baseenv
         if not base["requireNamespace"]("survival", quietly=True)[0]:
             raise RError(f"R has no survival package. {_INSTALL}")
         # Below the base environment, so that a user's own R variables cannot mask anything.

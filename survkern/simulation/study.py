@@ -79,7 +79,7 @@ def choose_factors(
 def simulation_studies(
     factors: Mapping[str, Sequence[Any]], models: Any, repeats: int, seed: int
 ) -> list[Study]:
-    """One study per distinct setting. They share their seeds, so they differ by the factor alone."""
+    """One study per distinct setting. They share their seeds, and differ by one factor."""
     recipes = {
         _setting(factor, value): replace(Recipe(), **{factor: value})
         for factor, values in factors.items()

@@ -131,6 +131,6 @@ def concordances(risks: Floats, time: Floats, event: Flags) -> Floats:
         return np.full(len(risks), np.nan)
     ranking, counts = new_ranking(outlived, event), np.zeros(risks.shape)
     ranking.row[:] = np.argsort(risks[0])  # NumPy's sort is the faster one from a cold start.
-    risks, event = np.require(risks, float, "CW"), np.require(event, bool, "CW")
+    risks, event = np.require(risks, float, ["C", "W"]), np.require(event, bool, ["C", "W"])
     _count_misordered(ranking, risks, outlived, event, np.ones(len(event)), counts)
     return np.asarray(1 - counts.sum(axis=1) / 2 / pairs)

@@ -81,6 +81,6 @@ def turn(terms: Terms, factors: Factors, residual: Floats, keep: float, directio
             scratch[k - first] = value * inverse_pivot[k]
         value = 0.0
         for back in range(first, end):
-            k = first + end - np.uint64(1) - back
-            value = scratch[k - first] + value * (1 - np.float64(slack[k]))
-            direction[k] = value + keep * direction[k]
+            j = first + end - np.uint64(1) - back
+            value = scratch[j - first] + value * (1 - np.float64(slack[j]))
+            direction[j] = value + keep * direction[j]

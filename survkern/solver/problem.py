@@ -96,9 +96,9 @@ class Problem:
         mean_log_time = np.nan
         if self._rank_ratio < 1:
             mean_risk = sum(coef[term].mean() for term in codes) + slopes @ columns.mean(axis=1)
-            mean_log_time = self._origin - mean_risk
+            mean_log_time = float(self._origin - mean_risk)
         values = [parts[k] for k in np.argsort(self._order)]
-        return Solution(values, float(mean_log_time), objective, converged, steps)
+        return Solution(values, mean_log_time, objective, converged, steps)
 
     def cross_validate(
         self,
@@ -152,7 +152,9 @@ def _lay_out(
     """
     codes, columns = np.empty((count, rows), np.uint32), np.empty((count + 1, rows))
     stiffness = np.empty(count * rows)
-    start, coded, lines, scales, straight = [0], [], [], [], []
+    coded: list[int] = []
+    lines: list[int] = []
+    start, scales, straight = [0], [], []
     for position, term in enumerate(terms):
         if isinstance(term, Line):
             columns[len(lines)] = term.values

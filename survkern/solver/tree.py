@@ -54,7 +54,7 @@ def new_tree(top: int) -> Floats:
 
 
 @inner
-def add(tree: Floats, top: int, key: int, value: float) -> None:
+def add(tree: Floats, top: int, key: np.int64, value: float) -> None:
     """Add ``value`` at ``key``."""
     level = 0
     while top:
@@ -65,7 +65,7 @@ def add(tree: Floats, top: int, key: int, value: float) -> None:
 
 
 @inner
-def sum_below(tree: Floats, top: int, key: int) -> float:
+def sum_below(tree: Floats, top: int, key: np.int64) -> float:
     """The sum of the values added at keys smaller than ``key``."""
     level = 0
     total = 0.0

@@ -1,7 +1,8 @@
 """Turning SVM scores into survival curves and risk groups."""
 
 import warnings
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -38,19 +39,28 @@ class Calibration(msgspec.Struct, frozen=True, eq=False):
         return cls(hazards, cut_points)
 
 
-def out_of_fold_risk(model: Any, X: pd.DataFrame, y: Target, spread: float, seed: Any) -> Floats:
-    """Each patient's score from a model that never saw them, on the scale of the final model.
+class Uncalibrated(NamedTuple):
+    """The training rows, and the model at its chosen alpha, until they are needed."""
 
-    Every fold refits ``model`` whole, weights and selection included. Its scores
-    are centred on its training mean, and scaled to the final model's ``spread``,
-    because fewer pairs at the same alpha give smaller scores.
-    """
-    risk = np.empty(len(y))
-    with warnings.catch_warnings(action="ignore"):  # The fit to all the rows has said it all.
-        for train, test in make_folds(FOLDS, Outcome.read(y).event, seed):
-            scores = clone(model).fit(X.iloc[train], y[train]).predict(X)
-            risk[test] = scores[test] * (spread / (scores[train].std() or np.inf))
-    return risk
+    model: Any
+    X: pd.DataFrame
+    y: Target
+
+    def calibrate(self, predict: Callable[[pd.DataFrame], Floats]) -> tuple[Calibration, Floats]:
+        """The calibration of the final model, and the out-of-fold scores that it was fitted to.
+
+        Every fold refits the model whole, weights and selection included. Its
+        scores are centred on its training mean, and scaled to the final model's
+        spread, because fewer pairs at the same alpha give smaller scores.
+        """
+        model, X, y = self
+        outcome, risk = Outcome.read(y), np.empty(len(y))
+        with warnings.catch_warnings(action="ignore"):  # The fit to all the rows has said it all.
+            final = predict(X)
+            for train, test in make_folds(FOLDS, outcome.event, model.random_state):
+                scores = clone(model).fit(X.iloc[train], y[train]).predict(X)
+                risk[test] = scores[test] * (final.std() / (scores[train].std() or np.inf))
+        return Calibration.fit(risk, final, outcome), risk
 
 
 def _slope(risk: Floats, outcome: Outcome) -> float:

@@ -20,9 +20,9 @@ from survkern.model import SurvivalModel
 from survkern.schema import Covariates, as_frame
 from survkern.splits import make_folds
 from survkern.svm import model_file, tuning
-from survkern.svm.calibration import MOST_GROUPS, Calibration, out_of_fold_risk
+from survkern.svm.calibration import MOST_GROUPS, Calibration, Uncalibrated
 from survkern.svm.exact import ExactSolver
-from survkern.target import Outcome, Target
+from survkern.target import Outcome
 
 ALPHA_LIMITS = (1e-30, 1e12)
 
@@ -96,7 +96,7 @@ class SurvivalSVM(SurvivalModel):
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the kernel, choose alpha, and solve."""
         self._check_settings()
-        vars(self).pop("columns_", None)  # A fit that fails must not leave half a model in use.
+        self.__dict__.pop("columns_", None)  # A failed fit must not leave half a model in use.
         frame = chosen = as_frame(X)
         if self.selector is not None:
             self.selector_ = clone(self.selector).fit(frame, y)
@@ -115,8 +115,12 @@ class SurvivalSVM(SurvivalModel):
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         self.schema_, self.columns_ = covariates.schema, frame.columns.tolist()
         # Calibration costs five more fits, so it waits until a curve is asked for.
-        self._calibration: Calibration | tuple[pd.DataFrame, Target] | str
-        self._calibration = frame.copy(deep=False), y.copy()
+        self._calibration: Calibration | Uncalibrated | str
+        refit = SurvivalSVM(
+            self.kernel_, self.alpha_, rank_ratio=self.rank_ratio, solver=self.solver
+        )
+        refit.selector, refit.random_state = self.selector, self.random_state
+        self._calibration = Uncalibrated(refit, frame.copy(deep=False), y.copy())
         self._out_of_fold: Floats | None = None
         return self
 
@@ -140,7 +144,7 @@ class SurvivalSVM(SurvivalModel):
         kernel: Kernel = (
             self.kernel if isinstance(self.kernel, Kernel) else PairwiseKernel(self.kernel)
         )
-        return clone(kernel)  # type: ignore[no-any-return]
+        return clone(kernel)
 
     def _new_solver(self, covariates: Covariates, outcome: Outcome) -> Any:
         if self.solver == "exact" and isinstance(self.kernel_, AdditiveKernel):
@@ -171,14 +175,9 @@ class SurvivalSVM(SurvivalModel):
         """The map from risk to survival, fitted on out-of-fold scores at first use."""
         self._check_fitted()
         state = self._calibration
-        if isinstance(state, tuple):
-            X, y = state
-            with warnings.catch_warnings(action="ignore"):
-                risk = self.predict(X)
-            fixed = clone(self).set_params(alpha=self.alpha_)
+        if isinstance(state, Uncalibrated):
             try:
-                self._out_of_fold = out_of_fold_risk(fixed, X, y, risk.std(), self.random_state)
-                state = Calibration.fit(self._out_of_fold, risk, Outcome.read(y))
+                state, self._out_of_fold = state.calibrate(self.predict)
             except SurvkernError as error:
                 state = f"The survival curves cannot be calibrated on so few rows. {error}"
             self._calibration = state

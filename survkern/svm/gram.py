@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg.lapack import dpstrf
@@ -23,7 +23,8 @@ CLOSE_ENOUGH = 1e-3
 _ROWS_AT_ONCE = 2_000
 
 
-class KernelRisk(NamedTuple):
+@dataclass(frozen=True)
+class KernelRisk:
     """A weighted sum of the similarities to the training patients."""
 
     kernel: Kernel
@@ -55,8 +56,8 @@ class GramSolver:
         self._time = outcome.time if rank_ratio == 1 else outcome.positive_time()
         # scikit-survival would break ties at random. Putting events first keeps every true pair.
         order = np.lexsort((~outcome.event, self._time))
-        place = np.argsort(order) + 1.0
-        self._untied = place if rank_ratio == 1 else self._time * (1 + 1e-14 * place)
+        place = (np.argsort(order) + 1).astype(float)
+        self._untied: Floats = place if rank_ratio == 1 else self._time * (1 + 1e-14 * place)
 
     def _fit(self, gram: Floats, rows: Rows, alpha: float) -> FastKernelSurvivalSVM:
         model = FastKernelSurvivalSVM(
