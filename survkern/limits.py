@@ -5,7 +5,9 @@ import psutil
 from survkern.errors import DataError
 
 LIMITS = {"rows": 20_000_000, "columns": 2_000, "levels": 1_000, "regression terms": 2_000}
+# Squares of numbers past these, as in a variance, would not fit in a double.
 LARGEST_NUMBER = 1e100
+SMALLEST_RANGE = 1e-100
 
 
 def check_size(what: str, count: int, where: str = "The data") -> None:

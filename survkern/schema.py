@@ -20,7 +20,7 @@ from survkern.errors import (
     unknown_column,
 )
 from survkern.labels import NUMBER, label, level_key, level_order, name_key
-from survkern.limits import LARGEST_NUMBER, check_size
+from survkern.limits import LARGEST_NUMBER, SMALLEST_RANGE, check_size
 
 Kind = Literal["continuous", "ordinal", "nominal"]
 Name = str | int
@@ -195,6 +195,8 @@ def _learn(name: Any, column: pd.Series) -> tuple[Variable, Floats]:
         commonest = np.flatnonzero(counts == counts.max())
         # A tie goes alphabetically, so that it does not depend on the reference level.
         fill = float(min(commonest, key=lambda k: level_order(levels[k])))
+    elif 0 < known.max() - known.min() < SMALLEST_RANGE:
+        raise DataError(f"Column {name!r} varies by less than {SMALLEST_RANGE}. Rescale it.")
     else:
         low, high = (len(known) - 1) // 2, len(known) // 2
         middle = np.partition(known, high)

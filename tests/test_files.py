@@ -178,6 +178,13 @@ def test_options_settle_the_doubts(capsys):
     assert y["time"].tolist() == TABLE["days"].drop(3).tolist()
 
 
+def test_a_merged_cell_covers_all_its_rows():
+    with pd.ExcelWriter("cohort.xlsx") as writer:
+        TABLE.sort_values("site").set_index(["site", "age"]).to_excel(writer)
+    X, _ = sk.read_cohort("cohort.xlsx", "days", "died")
+    assert X["site"].tolist() == sorted(TABLE["site"])
+
+
 def test_kinds():
     table = TABLE.assign(n=np.arange(60), arm=[1, 2] * 30, grade=[10, 9, 2.5] * 20, who=range(60))
     kinds = {

@@ -13,7 +13,7 @@ from tests.cohorts import COLUMNS, cohorts
 
 AWKWARD = COLUMNS | {
     "huge": lambda r, n: r.normal(size=n) * 1e90,
-    "tiny": lambda r, n: r.normal(size=n) * 10.0 ** -r.integers(100, 323),
+    "tiny": lambda r, n: r.normal(size=n) * 10.0 ** -r.choice([90, 99, 320]),
     "far": lambda r, n: 1e15 + r.integers(0, 3, n),
     "outlier": lambda r, n: np.append(1e30, r.normal(size=n - 1)),
     "in order": lambda r, n: np.arange(n),

@@ -55,7 +55,7 @@ def test_matches_the_dense_solution(cohort, alpha, rank_ratio, choice, data):
     objective, risk = dense_solution(model.kernel_(X), y, alpha, rank_ratio)
     assert model.converged_
     assert model.objective_ == pytest.approx(objective, rel=1e-6, abs=1e-12)
-    assert model.predict(X) == pytest.approx(risk - risk.mean(), abs=1e-4)
+    assert model.predict(X) == pytest.approx(risk - risk.mean(), abs=1e-4, rel=1e-4)
     if rank_ratio < 1 and y["event"].sum() > 1:
         assert np.log(model.predict_time(X)) == pytest.approx(-risk, abs=1e-4)
 

@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks."""
+"""Excel workbooks."""
 
 import io
 from collections.abc import Set
@@ -20,9 +20,10 @@ def read(path: Path, content: bytes, wanted: Set[str], sheet: str | None) -> pd.
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         if sheet is not None:
             check_choice("The sheet", sheet, book.sheet_names)
-        sheets = {n: book.get_sheet_by_name(n) for n in book.sheet_names if sheet in (None, n)}
+        names = book.sheet_names if sheet is None else [sheet]
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=True) for name in names}
     except (CalamineError, OSError) as error:
-        raise DataError(f"{path} cannot be read as a workbook: {error}.") from None
+        raise DataError(f"{path} cannot be read as an Excel workbook: {error}.") from None
 
     def rows(name: str, most: int | None = None) -> list[list[str]]:
         cells = sheets[name].to_python(skip_empty_area=False, nrows=most)
@@ -39,4 +40,9 @@ def read(path: Path, content: bytes, wanted: Set[str], sheet: str | None) -> pd.
     at = headers[name]
     check_size("columns", sum(map(bool, heads[name][at])), str(path))
     cells = rows(name)
+    for (top, column), (bottom, _) in sheets[name].merged_cell_ranges:
+        # A cell merged down over several patients holds its value in the first row only.
+        if top > at and column < len(cells[at]):
+            for row in cells[top + 1 : bottom + 1]:
+                row[column] = cells[top][column]
     return pd.DataFrame(cells[at + 1 :], range(at + 2, len(cells) + 1), cells[at], dtype="str")
