@@ -56,7 +56,7 @@ class Design:
         if "cox" not in families and (zeros := np.count_nonzero(time == 0)):
             time = outcome.positive_time()
             warnings.warn(
-                f"An AFT model needs positive times, so {zeros:,} times of zero were moved to "
+                f"An AFT model needs positive times, so {zeros:,} time(s) of zero moved to "
                 f"{time.min():g}, half the smallest positive time.",
                 DataWarning,
                 stacklevel=2,

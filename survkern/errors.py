@@ -1,7 +1,9 @@
 """The errors and warnings that survkern raises, and the phrases that they share."""
 
 import difflib
-from collections.abc import Collection, Iterable
+import warnings
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 
 
 class SurvkernError(Exception):
@@ -53,3 +55,12 @@ def check_choice(setting: str, value: object, choices: Collection[str]) -> None:
     """Refuse a setting that is not one of its choices."""
     if not isinstance(value, str) or value not in choices:
         raise DataError(f"{setting} must be one of {quoted(choices, 12)}, not {value!r}.")
+
+
+@contextmanager
+def collecting_warnings(said: list[str]) -> Iterator[None]:
+    """Add each distinct warning to ``said``, but for filled gaps, which are reported once."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        warnings.simplefilter("ignore", MissingValueWarning)
+        yield
+    said += dict.fromkeys(str(warning.message) for warning in caught)

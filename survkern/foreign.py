@@ -15,6 +15,20 @@ from survkern.schema import Covariates, as_frame
 _READS_FRAMES = {"ColumnTransformer", "OneHotEncoder", "TableVectorizer"}
 
 
+class DummyCoder(CohortEstimator):
+    """Fills the gaps, and codes the columns as a regression would."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the levels and the fill values."""
+        covariates = Covariates.learn(X)
+        self.schema_, self.columns_ = covariates.schema, covariates.names
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """The design matrix."""
+        return Design(Covariates.read(X, self.schema_)).matrix
+
+
 class ForeignModel(CohortEstimator):
     """Any scikit-survival estimator, with survkern's reading of columns and its sign of risk.
 
@@ -34,29 +48,25 @@ class ForeignModel(CohortEstimator):
             if name.split("__")[-1] == "random_state" and value is None
         ]
         model.set_params(**dict.fromkeys(unseeded, 0))
-        first, frame = _end_step(model, 0), as_frame(X)
-        self.schema_ = None
-        if not (isinstance(first, CohortEstimator) or type(first).__name__ in _READS_FRAMES):
-            covariates = Covariates.learn(frame)
-            self.schema_, X = covariates.schema, Design(covariates).matrix
-        self.estimator_ = model.fit(X, y)
-        self.columns_ = frame.columns.tolist()
+        self.coder_ = None if _code_inside(model) else DummyCoder().fit(X)
+        self.estimator_ = model.fit(self._input(X), y)
+        self.columns_ = as_frame(X).columns.tolist()
         return self
 
     def _input(self, X: Any) -> Any:
-        return X if self.schema_ is None else Design(Covariates.read(X, self.schema_)).matrix
+        return X if self.coder_ is None else self.coder_.transform(X)
 
     def predict(self, X: Any) -> Floats:
         """Risks, also from the estimators that predict times."""
         prediction = np.asarray(self.estimator_.predict(self._input(X)), float)
-        is_risk = getattr(_end_step(self.estimator_, -1), "_predict_risk_score", True)
+        is_risk = getattr(_last_step(self.estimator_), "_predict_risk_score", True)
         return prediction if is_risk else -prediction
 
     def predict_survival(self, X: Any, times: Floats) -> Floats:
         """Survival at each time, one row per patient."""
         model = getattr(self.estimator_, "best_estimator_", self.estimator_)
         if not hasattr(model, "predict_survival_function"):
-            raise NoCurvesError(f"{type(_end_step(model, -1)).__name__} has no survival curves.")
+            raise NoCurvesError(f"{type(_last_step(model)).__name__} has no survival curves.")
         curves = model.predict_survival_function(self._input(X))
         return np.array([np.atleast_1d(curve(times)) for curve in curves])
 
@@ -65,13 +75,31 @@ class NoCurvesError(DataError):
     """An estimator gives risks only."""
 
 
-def _end_step(model: Any, end: int) -> Any:
-    """The first or the last estimator inside pipelines and searches."""
+def _code_inside(model: Any) -> bool:
+    """Whether a model takes DataFrames. A coder is put between our selector and their estimator."""
+    if _is_search(model):
+        return _code_inside(model.estimator)
+    if not hasattr(model, "steps"):
+        return isinstance(model, CohortEstimator) or type(model).__name__ in _READS_FRAMES
+    for k, (_, step) in enumerate(model.steps):
+        if not isinstance(step, CohortEstimator):
+            if _code_inside(step):
+                return True
+            if k:
+                model.steps.insert(k, ("survkern-coder", DummyCoder()))
+            return k > 0
+    return True
+
+
+def _is_search(model: Any) -> bool:
+    return hasattr(model, "param_grid") or hasattr(model, "param_distributions")
+
+
+def _last_step(model: Any) -> Any:
+    """The estimator at the end of pipelines and fitted searches."""
     if hasattr(model, "steps"):
-        return _end_step(model.steps[end][1], end)
-    if hasattr(model, "param_grid") or hasattr(model, "param_distributions"):
-        return _end_step(getattr(model, "best_estimator_", model.estimator), end)
-    return model
+        return _last_step(model.steps[-1][1])
+    return _last_step(model.best_estimator_) if _is_search(model) else model
 
 
 def fresh_model(estimator: Any) -> Any:

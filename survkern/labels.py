@@ -2,12 +2,16 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 import numpy as np
 
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 # In a genotype, AA, Aa and aa are three levels. Stage II is not a genotype.
 _GENOTYPE = re.compile(r"([a-hj-z])\1", re.IGNORECASE)
+# A band such as "40-49" is a level.
+_BAND = r"\d+ ?(-|\u2013|to) ?\d"
+_MEASUREMENT = re.compile(rf"(?!{_BAND})[<>=\u2264\u2265~$\u20ac\u00a3 ]*[+-]?[.,]?\d")
 
 
 def label(value: object) -> str:
@@ -35,6 +39,12 @@ def level_key(text: str) -> str:
     if whole := re.fullmatch(r"0*(\d+)([.,]0+)?", text):
         return whole[1]
     return text if _GENOTYPE.fullmatch(text) else text.casefold()
+
+
+def are_measurements(levels: Sequence[str]) -> bool:
+    """Whether levels are really numbers with something added, such as "<5" or "12 kg"."""
+    numeric = sum(bool(_MEASUREMENT.match(level)) for level in levels)
+    return numeric > max(10, len(levels) / 2)
 
 
 def level_order(text: str) -> tuple[bool, float, str, str]:

@@ -1,6 +1,7 @@
 """What every fitted survkern model can do: predict, score, draw curves and explain."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,20 @@ from survkern.hazards import Hazards
 from survkern.limits import check_memory
 from survkern.metrics import concordance
 from survkern.schema import Covariates, Name, Schema, matched_frame
+from survkern.target import Outcome
+
+_TIME_NAME = re.compile("time|days|weeks|months|years|surv|duration|follow", re.IGNORECASE)
+
+
+def training_cohort(X: Any, y: Any) -> tuple[Covariates, Outcome]:
+    """Check training rows, and that the outcome was not left among the covariates."""
+    covariates = Covariates.learn(X)
+    outcome = Outcome.for_fitting(y, covariates.rows)
+    first = outcome.time[0]
+    for name, x in zip(covariates.names, covariates.columns, strict=True):
+        if x[0] == first and _TIME_NAME.search(str(name)) and np.array_equal(x, outcome.time):
+            raise DataError(f"Column {name!r} is the time in y. Drop the outcome's columns from X.")
+    return covariates, outcome
 
 
 class CohortEstimator(BaseEstimator):
@@ -61,7 +76,9 @@ class SurvivalModel(CohortEstimator):
 
     def _read(self, X: Any) -> Covariates:
         self._check_fitted()
-        if not isinstance(X, pd.DataFrame):
+        if isinstance(X, pd.Series | Mapping):  # One patient, or columns by name.
+            X = pd.DataFrame({name: np.atleast_1d(values) for name, values in X.items()})
+        elif not isinstance(X, pd.DataFrame):
             X = matched_frame(X, self.columns_)
         return Covariates.read(X, self.schema_)
 

@@ -14,8 +14,7 @@ from survkern.design import Design
 from survkern.effects import AdditiveRisk, Effect
 from survkern.errors import RError, RWarning, check_choice, quoted
 from survkern.hazards import AcceleratedTime, Hazards, ProportionalHazards, follow_up_times
-from survkern.model import SurvivalModel
-from survkern.schema import Covariates
+from survkern.model import SurvivalModel, training_cohort
 from survkern.target import Outcome
 
 
@@ -38,8 +37,8 @@ class Regression(SurvivalModel):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit in R, after filling any gaps."""
-        covariates = Covariates.learn(X)
-        return self.fit_design(Design(covariates), Outcome.for_fitting(y, covariates.rows))
+        covariates, outcome = training_cohort(X, y)
+        return self.fit_design(Design(covariates), outcome)
 
     def fit_design(self, design: Design, outcome: Outcome) -> Self:
         """Fit to covariates and outcomes that have been checked."""
@@ -110,6 +109,7 @@ class Regression(SurvivalModel):
             warnings.warn(" ".join(messages), RWarning, stacklevel=4)
 
     def _table(self) -> pd.DataFrame:
+        self._check_fitted()
         variance = self.fit_.covariance.diagonal()
         se = np.sqrt(np.where(variance > 0, variance, np.nan))
         coef = np.where(variance != 0, self.fit_.estimates, np.nan)
@@ -133,7 +133,6 @@ class Regression(SurvivalModel):
 
     def summary(self) -> pd.DataFrame:
         """R's table of coefficients, with ``exp(coef)`` and its 95% interval."""
-        self._check_fitted()
         table = self._table()
         if self.fit_.family == "cox":
             table = table.iloc[:-2]

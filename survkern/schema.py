@@ -1,6 +1,5 @@
 """Covariates: their kinds, their levels and their fill values, learned from training rows."""
 
-import re
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
@@ -19,7 +18,7 @@ from survkern.errors import (
     quoted,
     unknown_column,
 )
-from survkern.labels import NUMBER, label, level_key, level_order, name_key
+from survkern.labels import are_measurements, label, level_key, level_order, name_key
 from survkern.limits import LARGEST_NUMBER, SMALLEST_RANGE, check_size
 
 Kind = Literal["continuous", "ordinal", "nominal"]
@@ -231,12 +230,11 @@ def _levels(column: pd.Series, kind: Kind) -> tuple[str, ...]:
 
 
 def _refuse_false_levels(column: pd.Series, labels: list[str]) -> None:
-    if len(labels) <= 20:
-        return
-    stray = [text for text in labels if not re.fullmatch(NUMBER, text)]
-    if 0 < len(stray) < len(labels) / 2:
-        problem = f"is a number column with stray text ({quoted(stray, 3)}). Mend it"
-    elif len(labels) == len(column):
+    # Whole numbers as text are codes, such as a hospital's.
+    if are_measurements(labels) and (odd := [text for text in labels if not text.isdecimal()]):
+        stray = sorted(odd, key=level_order, reverse=True)
+        problem = f"holds numbers as text ({quoted(stray, 3)}). Convert it"
+    elif len(labels) == len(column) > 20:
         problem = "has different text in every row, like an ID. Drop it"
     else:
         return

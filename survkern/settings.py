@@ -1,11 +1,12 @@
 """An estimator's settings as plain data, for saved models and the records of runs."""
 
+import hashlib
 import inspect
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import joblib
+import cloudpickle
 import msgspec
 import numpy as np
 import pandas as pd
@@ -38,9 +39,8 @@ def _plain(value: Any) -> Any:
     if isinstance(value, set | frozenset):
         return sorted(map(_plain, value), key=str)
     text = re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
-    if inspect.isfunction(value):  # Two lambdas have the same name.
-        constants = [item for item in value.__code__.co_consts if not inspect.iscode(item)]
-        text += " " + joblib.hash((value.__code__.co_code, value.__code__.co_names, constants))
+    if inspect.isfunction(value):  # Two lambdas have one name, and may differ in what they capture.
+        text += " " + hashlib.sha256(cloudpickle.dumps(value)).hexdigest()
     return {"other": text}
 
 

@@ -17,9 +17,7 @@ def repeat_seeds(seed: int, repeats: int) -> list[int]:
     """One seed per repeat. More repeats add seeds, and leave the first ones as they were."""
     if not (isinstance(repeats, Integral) and 1 <= repeats <= MOST_REPEATS):
         raise DataError(f"repeats must be from 1 to {MOST_REPEATS:,}, not {repeats!r}.")
-    if not (isinstance(seed, Integral) and seed >= 0):
-        raise DataError(f"seed must be a whole number, zero or more, not {seed!r}.")
-    return list(np.random.SeedSequence(int(seed)).generate_state(int(repeats)).tolist())
+    return list(np.random.SeedSequence(_checked(seed)).generate_state(int(repeats)).tolist())
 
 
 def stratified_split(event: Flags, seed: Any) -> Fold:
@@ -29,6 +27,8 @@ def stratified_split(event: Flags, seed: Any) -> Fold:
 
 def make_folds(cv: Any, event: Flags, seed: Any) -> list[Fold]:
     """Event-stratified folds for a number, or the folds of a scikit-learn splitter."""
+    if isinstance(cv, str):  # As a splitter is in a model that was loaded from a file.
+        raise DataError(f"cv must be a number of folds or a splitter, not the text {cv!r}.")
     if not isinstance(cv, Integral):
         folds = check_cv(cv).split(event[:, None], event)
         return [(np.asarray(train, np.intp), np.asarray(test, np.intp)) for train, test in folds]
@@ -45,9 +45,15 @@ def make_folds(cv: Any, event: Flags, seed: Any) -> list[Fold]:
     return [_hold_out(hand == k) for k in range(count)]
 
 
+def _checked(seed: Any) -> int:
+    if not (isinstance(seed, Integral) and int(seed) >= 0):
+        raise DataError(f"A seed must be a whole number, zero or more, not {seed!r}.")
+    return int(seed)
+
+
 def _deal(event: Flags, hands: int, seed: Any) -> Any:
     """Shuffle, then deal the events round the hands like cards, and then the censored."""
-    shuffled = np.random.default_rng(seed).permutation(len(event))
+    shuffled = np.random.default_rng(_checked(seed)).permutation(len(event))
     hand = np.empty(len(event), np.intp)
     hand[shuffled[np.argsort(~event[shuffled], stable=True)]] = np.arange(len(event)) % hands
     return hand

@@ -132,6 +132,7 @@ def test_simulate(run):
         ("fit cohort.csv --time dais --event died --out m", 1, "nearest names are 'days'"),
         ("fit cohort.csv --time days --event site --out m", 1, "--event-value"),
         (f"fit {COHORT} --out cohort.csv", 2, "different files"),
+        (f"fit {sk.EXAMPLE_FILE} --time days --event died --out cohort.csv", 2, "something else"),
         (f"fit {COHORT} --out nowhere/m", 2, "no folder"),
         (f"fit {COHORT} --nominal age --continuous age --out m", 2, "two kinds"),
         ("predict cohort.csv cohort.csv", 1, "not a survkern model"),

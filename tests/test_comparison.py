@@ -14,7 +14,7 @@ import pytest
 from scipy import stats
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sksurv.ensemble import RandomSurvivalForest
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.metrics import concordance_index_ipcw
@@ -111,6 +111,25 @@ def test_a_pipeline_that_reads_frames_gets_them(veteran):
     }
     own, cox = sk.compare(*veteran, models, repeats=1).scores["test_c"]
     assert own == pytest.approx(cox)
+
+
+def test_our_selector_can_lead_their_estimator(veteran):
+    ends = {"theirs": CoxPHSurvivalAnalysis(ties="efron"), "ours": sk.CoxPH()}
+    models = {name: make_pipeline(sk.SignificanceSelector(), end) for name, end in ends.items()}
+    theirs, ours = sk.compare(*veteran, models, repeats=1).scores["test_c"]
+    assert theirs == pytest.approx(ours)
+
+
+def test_functions_that_capture_other_values_are_another_run(veteran):
+    def only(k):
+        return {
+            "one": make_pipeline(FunctionTransformer(lambda A: A[:, [k]]), CoxPHSurvivalAnalysis())
+        }
+
+    for _ in "12":
+        sk.compare(*veteran, only(0), repeats=1, out="run")
+    with pytest.raises(sk.DataError, match="different run"):
+        sk.compare(*veteran, only(4), repeats=1, out="run")
 
 
 def test_timed_metrics(lung):

@@ -76,7 +76,7 @@ SAME = {
     .replace(",male", ",Male", 9)
     .replace("yes", "YES", 3),
     "write.csv": TABLE.rename(index=lambda k: 2 * k + 1).to_csv(quoting=2, na_rep="NA"),
-    "write.table": TABLE.to_csv(sep="\t", index_label=False),
+    "write.table": TABLE.rename(index=str).to_csv(sep="\t", index_label=False, quoting=2),
     "a dot for a gap": TABLE.to_csv(index=False, na_rep="."),
     "TCGA's gaps": TABLE.to_csv(index=False, na_rep="[Not Available]"),
     "0/1": TABLE.assign(died=1.0 * (TABLE["died"] == "yes")),
@@ -105,6 +105,9 @@ NOT_COVARIATES = {
     "history": [f"Seen {k} times, {k % 7} in hospital" for k in range(60)],
     "comments": ["moved away", None] * 30,
     "blank": None,
+    "caseid": [3 * k + 1 for k in range(59, -1, -1)],
+    "kenn": np.random.default_rng(0).integers(10**5, 10**6, 60),
+    "dxdate": [40000, 41000] * 30,
 }
 
 
@@ -116,7 +119,9 @@ def test_what_is_no_covariate_is_left_out_aloud(name):
 
 def test_covariates_that_look_a_little_like_those_are_kept():
     extra = {"site_id": [1, 2, 3] * 20, "year": [2001, 2002] * 30, "dose": ["10 mg", "20 mg"] * 30,
-             "treatment": ["None", "chemo"] * 30, "genotype": ["AA", "Aa", "aa"] * 20, "nodes": ["+", "-"] * 30}  # fmt: skip
+             "treatment": ["None", "chemo"] * 30, "genotype": ["AA", "Aa", "aa"] * 20, "nodes": ["+", "-"] * 30,
+             "PT": [k / 8 for k in range(60)], "arm": ["Decitabine 20", "Decitabine 10"] * 30, "GSTM1": ["null", "present"] * 30,
+             "band": [f"{k}-{k + 4}" for k in range(0, 60, 5)] * 5}  # fmt: skip
     X, _ = read(TABLE.assign(**extra))
     assert X[list(extra)].astype(object).to_dict("list") == extra
 
@@ -136,6 +141,12 @@ def test_covariates_that_look_a_little_like_those_are_kept():
         (with_cell("days", -1), {}, r"'days' is negative in row\(s\) 5"),
         (with_cell("died", "NA"), {}, r"'died' is missing in row\(s\) 5"),
         (TABLE.assign(days="2020-01-01"), {}, "holds dates"),
+        (TABLE.assign(Survival=TABLE["died"]), {"event": "survival"}, "--event-value"),
+        (TABLE.assign(egfr=[f"{k % 20} mL/min/1.73m2" for k in range(60)]), {}, "'egfr' should hold numbers"),
+        (TABLE.assign(obs=range(60), subject=[*range(10)] * 6), {}, "'subject' repeats"),
+        ("days\tdied\tx\n998\t1\t2\n1.008\t0\t3\n", {}, "'1.008' in row 3.*--decimal"),
+        ("days;died;x\n998;1;2\n1,008;0;3\n", {}, "--decimal"),
+        ("days;died;x\n1;1;0;5\n2;0;1;6\n", {}, r"Row 2 .* 4 cell"),
         (CLEAN, {"event": "dide"}, "no column 'dide'.*nearest names are 'died'"),
         (CLEAN, {"drop": ["sxe"]}, "nearest names are .*'sex'"),
         (CLEAN, {"event": "days"}, "two roles"),
@@ -148,7 +159,7 @@ def test_covariates_that_look_a_little_like_those_are_kept():
         (CLEAN.replace("male", "mâle").encode("cp1252"), {}, "--encoding"),
         (CLEAN.encode("utf-16"), {}, "--encoding"),
         (CLEAN, {"kinds": {"stage": "ordinal"}}, "levels in order"),
-        (CLEAN, {"kinds": {"stage": ["I", "II"]}}, "'III', 'IV', which its order lacks"),
+        (CLEAN, {"kinds": {"stage": ["I", "II"]}}, "'III', 'IV', which its known levels lack"),
         (CLEAN, {"kinds": {"sex": "continuous"}}, "'sex' should hold numbers"),
         (workbook(a=TABLE, b=TABLE), {}, "--sheet"),
         (b"PK\x03\x04 broken", {}, "workbook"),
@@ -185,6 +196,28 @@ def test_a_merged_cell_covers_all_its_rows():
     assert X["site"].tolist() == sorted(TABLE["site"])
 
 
+@pytest.mark.parametrize("decimal", [None, ",", "."])
+def test_a_workbooks_numbers_are_never_reread(decimal):
+    content = workbook(a=TABLE.assign(ratio=1.125, typed="70,5"))
+    assert read(content, decimal=decimal)[0].iloc[0][["ratio", "typed"]].tolist() == [1.125, 70.5]
+
+
+def test_a_data_frame_gets_the_same_reading():
+    frame = TABLE.assign(id=range(60), seen=pd.date_range("2020", periods=60))
+    X, y = sk.read_cohort(frame, "days", "died", id="id")
+    assert_clean(X, y)
+    assert X.index[:2].tolist() == ["0", "1"]
+
+
+def test_new_patients_far_from_the_training_rows_get_a_warning():
+    model = sk.CoxPH().fit(*read(CLEAN))
+    with pytest.warns(sk.DataWarning, match="'creatinine' has 88 in row 1, far outside"):
+        sk.read_patients(TABLE[:1].assign(creatinine=88), model)
+    Path("new.csv").write_text(CLEAN.replace("yes\n", "yes\n\n", 2))
+    with pytest.warns(sk.DataWarning, match="2 empty row"):
+        sk.read_patients("new.csv", model)
+
+
 def test_kinds():
     table = TABLE.assign(n=np.arange(60), arm=[1, 2] * 30, grade=[10, 9, 2.5] * 20, who=range(60))
     kinds = {
@@ -211,7 +244,8 @@ def test_rds_keeps_factors_and_their_order():
         "d$seen <- as.Date('2020-01-01') + d$age; d$at <- as.POSIXct(d$seen); "
         "d$days <- as.difftime(d$days, units = 'days'); "
         "class(d) <- c('tbl_df', 'tbl', 'data.frame'); saveRDS(d, 'cohort.rds'); "
-        "d$age[1] <- NA; d$sex[1] <- NA; d$site[1] <- NA; saveRDS(d, 'gaps.rds', compress = 'xz'); "
+        "d$age[1] <- NA; d$sex[1] <- NA; d$site <- factor(replace(paste(d$site), 1:2, c('', 'Skin '))); "
+        "d$z <- scale(d$marker); d$y <- Surv(1:60); saveRDS(d, 'gaps.rds', compress = 'xz'); "
         "saveRDS(1:3, 'other.rds'); 0",
         d=TABLE,
     )
@@ -228,13 +262,19 @@ def test_rds_keeps_factors_and_their_order():
         False,
         True,
     ]
+    with pytest.warns(sk.DataWarning, match="'y' .a matrix"):
+        X, _ = sk.read_cohort("gaps.rds", "days", "died", drop=["seen", "at"])
+    assert (list(X["site"].cat.categories), X["z"].std()) == (
+        ["colon", "lung", "skin"],
+        pytest.approx(1),
+    )
     with pytest.raises(sk.DataError, match="data frame"):
         sk.read_cohort("other.rds", "days", "died")
 
 
 def test_new_patients_read_the_same_alone_or_together():
-    table = TABLE.assign(arm=["01", "2", "3b"] * 20, grade=[1, 2.5] * 30)
-    X, y = read(table, kinds={"arm": "nominal", "grade": "ordinal"})
+    table = TABLE.assign(arm=["01", "2", "3b"] * 20, grade=[1, 2.5] * 30, dip=["-", "+"] * 30)
+    X, y = read(table, kinds={"arm": "nominal", "grade": "ordinal", "dip": ["-", "+"]})
     model = sk.SurvivalSVM().fit(X, y)
     expected = model.predict(X)
     gap = table["marker"].isna().idxmax()

@@ -72,7 +72,7 @@ def test_kinds_and_fills_come_from_the_dtypes():
     [
         (pd.date_range("2020", periods=30), "datetime64"),
         ([f"P{k}" for k in range(30)], "like an ID"),
-        (["<5", *map(str, range(29))], "stray text"),
+        (["<5", *map(str, range(29))], "numbers as text..'<5'"),
         ([1e-314, *[0] * 29], "varies by less"),
         ([np.inf, *range(29)], "infinite"),
         ([[k] for k in range(30)], "numbers or text"),

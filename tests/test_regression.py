@@ -13,6 +13,7 @@ import pytest
 import survkern as sk
 from survkern import r
 from survkern.r import session
+from survkern.r.backport import Backported
 from tests.references import in_python, in_r
 
 VETERAN = "v <- transform(veteran, trt = factor(trt), prior = factor(prior)); "
@@ -108,7 +109,7 @@ def test_times_of_zero(veteran):
     X, y = veteran[0], veteran[1].copy()
     y["time"][:5] = 0
     assert np.isfinite(sk.CoxPH().fit(X, y).coef_).all()
-    with pytest.warns(sk.DataWarning, match="5 times of zero were moved to 0.5"):
+    with pytest.warns(sk.DataWarning, match=r"5 time\(s\) of zero moved to 0.5"):
         moved = sk.AFT().fit(X, y).coef_
     y["time"][:5] = 0.5
     assert moved.equals(sk.AFT().fit(X, y).coef_)
@@ -171,3 +172,19 @@ def test_only_regressions_start_r(veteran):
         "models += [sk.load_model('model.json'), sk.SurvivalSVM().fit(X, y)]; "
         "assert all(m.predict_survival(X, [100]).shape == (137, 1) for m in models)"
     )
+
+
+def test_the_backports_for_older_r_agree_with_rs_own_functions():
+    with session.session() as started:
+        from rpy2.rinterface_lib import openrlib
+
+        base = started._r.baseenv
+        child = started._r.evalr(
+            "local({delayedAssign('x', 6 * 7); environment()}, new.env(parent = baseenv()))"
+        )
+        backported, environment = Backported(openrlib.rlib), child.__sexp__._cdata
+        assert backported.R_ParentEnv(environment) == base.__sexp__._cdata
+        assert (
+            backported.REAL(backported.R_getVar(backported.Rf_install(b"x"), environment, False))[0]
+            == 42
+        )

@@ -7,11 +7,12 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sksurv.functions import StepFunction
 
 import survkern as sk
+from survkern.splits import make_folds
 
 KERNELS = [
     None,
@@ -39,6 +40,7 @@ def test_a_prediction_depends_on_its_own_row_alone(lung, model):
     assert model.predict(new.assign(sex=None, age=np.nan))[0] == model.predict(
         new[:1].assign(sex=np.nan, age=None)
     )
+    assert model.predict(new.iloc[0]) == model.predict(dict(new.iloc[0])) == expected[0]
     assert pickle.dumps(model) == learned
 
 
@@ -88,6 +90,7 @@ def test_degenerate_data_give_a_sound_model(veteran, case, kernel):
         (lambda X, y: (X, y[:5]), "137 rows, but y has 5"),
         (lambda X, y: (X, y["time"]), "make_target"),
         (lambda X, y: (X[["age", "age"]], y), "Duplicate"),
+        (lambda X, y: (X.assign(futime=y["time"]), y), "'futime' is the time in y"),
         (lambda X, y: (X[[]], y), "0 columns"),
     ],
 )
@@ -159,6 +162,28 @@ def test_the_sksurv_solver_fits_the_same_model(simulated, kernel, rank_ratio):
     assert peer.explain(X).to_numpy() == pytest.approx(exact.explain(X).to_numpy(), abs=1e-3)
     if rank_ratio < 1:
         assert peer.predict_time(X) == pytest.approx(exact.predict_time(X), rel=1e-2)
+
+
+@pytest.mark.parametrize("kernel", [sk.EnsembleKernel(), sk.PairwiseKernel("linear", sk.CoxPH())])
+def test_the_sksurv_solver_tunes_on_weights_that_saw_no_held_out_outcome(kernel):
+    X, y, _, _ = sk.make_cohort(60, strength=0, units="standard")
+    X, settings = X.select_dtypes(float), {"alpha": "cv", "alphas": [0.001], "cv": 3}
+    theirs = sk.SurvivalSVM(kernel, solver="sksurv", **settings).fit(X, y).cv_scores_.item()
+    if isinstance(kernel, sk.EnsembleKernel):
+        assert theirs == pytest.approx(
+            sk.SurvivalSVM(kernel, **settings).fit(X, y).cv_scores_.item(), abs=0.005
+        )
+    else:
+        folds, refit = make_folds(3, y["event"], 0), sk.SurvivalSVM(kernel, 0.001)
+        assert theirs == pytest.approx(cross_val_score(refit, X, y, cv=folds).mean(), abs=0.02)
+
+
+def test_flat_curves_come_with_a_warning():
+    X, y, _, _ = sk.make_cohort(100, strength=0, seed=0)
+    model = sk.SurvivalSVM().fit(X, y)
+    assert sk.concordance(y, model.out_of_fold_risk()) < 0.5
+    with pytest.warns(sk.DataWarning, match="no better than chance"):
+        assert model.predict_survival(X, 500).nunique().item() == 1
 
 
 def test_predict_is_always_a_risk(veteran):
@@ -236,7 +261,7 @@ def test_curves_are_near_the_truth(truth, error):
     errors = predicted - test.survival([300, 900])
     assert np.abs(errors).mean() < error
     fifths = np.array_split(errors[np.argsort(predicted[:, 0])], 5)
-    assert max(np.abs(fifth.mean(axis=0)).max() for fifth in fifths) < 0.06
+    assert max(np.abs(fifth.mean(axis=0)).max() for fifth in fifths) < 1.2 * error
 
 
 def test_an_overfitted_model_has_cautious_curves():

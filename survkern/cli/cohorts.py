@@ -53,6 +53,7 @@ def compare(kernel: tuple[str, ...], report: bool, **options: Any) -> None:
     summary, differences = result.summary(), result.differences("cox")
     keys = ["dataset", "scenario"]
     click.echo(tables.as_text(tables.mean_and_sd(summary.drop(columns=keys))) + "\n")
+    click.echo("Differences in test C-index, with simultaneous 95% intervals\n")
     click.echo(tables.as_text(differences.drop(columns=keys)) + "\n")
     click.echo(words.verdict(result))
     tables.write_table(result.folder / "summary", summary, tables.mean_and_sd(summary))
@@ -88,7 +89,7 @@ def fit(kernel: str, alpha: float | None, out: str, report: str | None, **option
     from survkern.storage import write_atomically
 
     path = Path(options["file"])
-    _check_outputs(path, [Path(name) for name in (out, report) if name])
+    _check_outputs(path, {".json": Path(out)} | ({".html": Path(report)} if report else {}))
     cohort, selector = take_cohort(options)
     model = _model(kernel, selector)
     if alpha is not None:
@@ -105,11 +106,16 @@ def fit(kernel: str, alpha: float | None, out: str, report: str | None, **option
         click.echo(f"Saved {report}")
 
 
-def _check_outputs(source: Path, outputs: list[Path]) -> None:
-    """Refuse, before the work, outputs that cannot be written or that would replace the input."""
-    if len({path.resolve() for path in (source, *outputs)}) <= len(outputs):
+def _check_outputs(source: Path, outputs: dict[str, Path]) -> None:
+    """Refuse, before the work, outputs that cannot be written or would replace something else."""
+    if len({path.resolve() for path in (source, *outputs.values())}) <= len(outputs):
         raise click.UsageError("The cohort, the model and the report must be different files.")
-    for path in outputs:
+    for suffix, path in outputs.items():
+        if path.is_file() and path.suffix.lower() != suffix:
+            with path.open("rb") as old:
+                start = old.read(20)
+            if start and not start.startswith((b'{"format":"survkern', b"<!doctype html>")):
+                raise click.UsageError(f"{path} holds something else. Choose another name.")
         if not path.resolve().parent.is_dir():
             raise click.UsageError(f"There is no folder {path.parent} to write {path.name} in.")
 
@@ -117,7 +123,9 @@ def _check_outputs(source: Path, outputs: list[Path]) -> None:
 @click.command()
 @click.argument("model", type=FILE)
 @click.argument("file", type=FILE)
-@click.option("--at", multiple=True, type=float, metavar="TIME", help="Add survival at this time.")
+@click.option(
+    "--at", multiple=True, type=float, metavar="TIME", help="Add survival then; repeatable."
+)
 @click.option("--groups", default=3, metavar="N", help="Risk groups; 1 is the lowest risk.")
 @click.option("--explain", is_flag=True, help="Add each variable's contribution to the risk.")
 @file_options
@@ -134,9 +142,7 @@ def predict(
 
     fitted = load_model(model)
     times = fitted.check_times(list(dict.fromkeys(at)))
-    X, readings = read_patients_file(
-        file, fitted.schema_, options["id"], take_file_options(options)
-    )
+    X, readings = read_patients_file(file, fitted, options["id"], take_file_options(options))
     click.echo(account(readings), err=True)
     columns: dict[str, Any] = {
         "risk": fitted.predict(X),

@@ -20,7 +20,7 @@ cohort_options = together(
     click.option("--time", required=True, metavar="COL", help="Time to the event or to censoring."),
     click.option("--event", required=True, metavar="COL", help="Whether the event happened."),
     click.option("--event-value", multiple=True, metavar="VALUE", help="What means the event."),
-    click.option("--drop", multiple=True, metavar="COL", help="Leave a column out."),
+    click.option("--drop", multiple=True, metavar="COL", help="Leave a column out; repeatable."),
     click.option("--nominal", multiple=True, metavar="COL", help="Read as unordered levels."),
     click.option("--ordinal", multiple=True, metavar="COL[=A,B,C]", help="Read as ordered levels."),
     click.option("--continuous", multiple=True, metavar="COL", help="Read as numbers."),
@@ -32,7 +32,7 @@ cohort_options = together(
         type=click.Choice(["subsets", "significance"]),
         help="Select variables with a Cox model.",
     ),
-    click.option("--keep", multiple=True, metavar="COL", help="Always select this column."),
+    click.option("--keep", multiple=True, metavar="COL", help="Never leave this column out."),
 )
 
 
@@ -46,34 +46,31 @@ def take_file_options(options: dict[str, Any]) -> "FileOptions":
 def take_cohort(options: dict[str, Any]) -> tuple["CohortFile", Any]:
     """Take the options of `cohort_options` out of ``options``: a cohort and a selector."""
     from survkern import schema
-    from survkern.files import account, read_cohort_file
+    from survkern.files import Roles, account, read_cohort_file
     from survkern.selection import SignificanceSelector, SubsetSelector
 
     declared: list[tuple[str, Any]] = [
         (name, kind) for kind in ("nominal", "continuous") for name in options.pop(kind)
     ]
     for given in options.pop("ordinal"):
-        name, _, levels = given.rpartition("=")
-        declared.append((name, levels.split(",")) if name else (given, "ordinal"))
+        name, _, levels = given.partition("=")
+        declared.append((name, levels.split(",")) if levels else (given, "ordinal"))
     if len(kinds := dict(declared)) < len(declared):
         raise click.UsageError("A column is given two kinds. Give it one.")
-    cohort = read_cohort_file(
-        options.pop("file"),
-        options.pop("time"),
-        options.pop("event"),
-        options.pop("event_value") or None,
-        options.pop("id"),
-        options.pop("drop"),
-        kinds,
-        options.pop("drop_invalid"),
-        take_file_options(options),
+    named_alike = ("time", "event", "id", "drop", "keep", "drop_invalid")
+    roles = Roles(
+        event_value=options.pop("event_value") or None,
+        kinds=kinds,
+        **{name: options.pop(name) for name in named_alike},
     )
-    click.echo(account(cohort.readings) + "\n", err=True)
+    cohort = read_cohort_file(options.pop("file"), roles, take_file_options(options))
+    click.echo(account(cohort.readings), err=True)
+    click.echo("Every covariate must be known at baseline: --drop any that is not.\n", err=True)
     if options.pop("complete_cases"):
         X, y = schema.complete_cases(cohort.X, cohort.y)
         click.echo(f"Using the {len(y):,} complete rows of {len(cohort.y):,}.", err=True)
         cohort = cohort._replace(X=X, y=y)
-    keep, select = schema.spelt_as(options.pop("keep"), list(cohort.X)), options.pop("select")
+    keep, select = schema.spelt_as(roles.keep, list(cohort.X)), options.pop("select")
     if select is None:
         return cohort, None
     return cohort, (SubsetSelector if select == "subsets" else SignificanceSelector)(keep=keep)

@@ -13,11 +13,12 @@ from survkern.comparison.study import Resampled, Study
 from survkern.comparison.timed_metrics import METRICS, valid_times
 from survkern.errors import DataError, DataWarning, check_choice
 from survkern.kernels import ClinicalKernel, EnsembleKernel, LinearKernel
+from survkern.model import training_cohort
 from survkern.regression import AFT, CoxPH
-from survkern.schema import Covariates, as_frame
+from survkern.schema import as_frame
 from survkern.splits import repeat_seeds
 from survkern.svm import SurvivalSVM
-from survkern.target import Outcome, make_target
+from survkern.target import make_target
 
 MODELS = {
     "cox": CoxPH(),
@@ -109,7 +110,7 @@ def compare(
     """
     options = RunOptions(jobs, out, scheduler, progress)
     frame = as_frame(X)
-    outcome = Outcome.for_fitting(y, Covariates.learn(frame).rows)
+    _, outcome = training_cohort(frame, y)
     if (events := outcome.event.sum()) < 3:
         raise DataError(f"A 2:1 split needs at least 3 events, and there are {events}.")
     patients = Resampled(frame, make_target(*outcome), repeat_seeds(seed, repeats))

@@ -2,7 +2,6 @@
 
 import functools
 import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -16,7 +15,7 @@ from survkern.comparison.crosscheck import trace
 from survkern.comparison.records import FitRecord, SplitRecord
 from survkern.comparison.study import Split, Study
 from survkern.comparison.timed_metrics import timed_scores
-from survkern.errors import MissingValueWarning, SurvkernError
+from survkern.errors import SurvkernError, collecting_warnings
 from survkern.foreign import fresh_model
 from survkern.metrics import concordance
 
@@ -73,8 +72,7 @@ def _score(
 @contextmanager
 def _recording(fit: FitRecord) -> Iterator[None]:
     """Note the warnings and the error, if any, of one step."""
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        warnings.simplefilter("ignore", MissingValueWarning)  # Reported once, for the cohort.
+    with collecting_warnings(fit.warnings):
         try:
             yield
         except MemoryError:
@@ -82,4 +80,3 @@ def _recording(fit: FitRecord) -> Iterator[None]:
         except Exception as error:
             ours = isinstance(error, SurvkernError)
             fit.error = str(error) if ours else f"{type(error).__name__}: {error}"
-    fit.warnings += dict.fromkeys(str(warning.message) for warning in caught)

@@ -1,9 +1,10 @@
 """A cohort from a file: its outcomes, its covariates, and an account of every column."""
 
-import os
+import functools
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import pandas as pd
@@ -11,17 +12,37 @@ from tabulate import tabulate
 
 from survkern.errors import DataError, DataWarning, listing, quoted
 from survkern.files import screening
-from survkern.files.covariates import (
-    Declared,
-    Reading,
-    as_levels,
-    describe,
-    read_covariate,
-    read_numbers,
-)
-from survkern.files.events import describe_events, event_values
-from survkern.files.tables import FileOptions, Table, read_table
-from survkern.target import Target, make_target
+from survkern.files.covariates import Declared, Reading, describe, read_covariate
+from survkern.files.frames import as_text
+from survkern.files.outcomes import read_outcomes
+from survkern.files.tables import FileOptions, Source, Table, read_table
+from survkern.labels import label
+from survkern.target import Target
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What the user says of a file's columns. `read_cohort` describes each."""
+
+    time: str
+    event: str
+    event_value: object = None
+    id: str | None = None
+    drop: Sequence[str] = ()
+    kinds: Mapping[str, Declared] = field(default_factory=dict)
+    keep: Sequence[str] = ()  # Covariates, whatever they look like.
+    drop_invalid: bool = False
+
+    def by_column(self, table: Table) -> dict[str, str]:
+        """The role of each column that is no covariate, by its name in the table."""
+        given = [(self.time, "time"), (self.event, "event"), *((n, "dropped") for n in self.drop)]
+        given += [(self.id, "ID")] if self.id else []
+        given += [(name, "covariate") for name in (*self.kinds, *self.keep)]
+        roles: dict[str, str] = {}
+        for name, role in given:
+            if roles.setdefault(table.find(name).name, role) != role:
+                raise DataError(f"Column {name!r} is given two roles. Give it one.")
+        return {name: role for name, role in roles.items() if role != "covariate"}
 
 
 class CohortFile(NamedTuple):
@@ -35,11 +56,11 @@ class CohortFile(NamedTuple):
 def account(readings: Sequence[Reading]) -> str:
     """How every column was read, as a plain table."""
     rows = [(*reading[:2], reading.missing or "", reading.detail) for reading in readings]
-    return tabulate(rows, ("column", "read as", "missing", ""), disable_numparse=True)
+    return tabulate(rows, ("column", "read as", "missing", "values"), disable_numparse=True)
 
 
 def read_cohort(
-    path: str | os.PathLike[str],
+    path: Source,
     time: str,
     event: str,
     *,
@@ -60,7 +81,7 @@ def read_cohort(
 
     Parameters
     ----------
-    path : path
+    path : path or DataFrame
     time, event : str
         The outcome's columns. Names are matched whatever their letter case.
     event_value : scalar or list, optional
@@ -88,107 +109,58 @@ def read_cohort(
     >>> X.shape
     (400, 6)
     """
-    options = FileOptions(encoding, decimal, sheet)
-    cohort = read_cohort_file(
-        path, time, event, event_value, id, drop, kinds or {}, drop_invalid, options
-    )
+    dropped = [drop] if isinstance(drop, str) else drop
+    roles = Roles(time, event, event_value, id, dropped, kinds or {}, drop_invalid=drop_invalid)
+    cohort = read_cohort_file(path, roles, FileOptions(encoding, decimal, sheet))
     if show:
         print(account(cohort.readings), file=sys.stderr)
     return cohort.X, cohort.y
 
 
-def read_cohort_file(
-    path: str | os.PathLike[str],
-    time: str,
-    event: str,
-    event_value: object,
-    id: str | None,
-    drop: Sequence[str],
-    kinds: Mapping[str, Declared],
-    drop_invalid: bool,
-    options: FileOptions,
-) -> CohortFile:
+def read_cohort_file(path: Source, roles: Roles, options: FileOptions) -> CohortFile:
     """`read_cohort`, with the account of its columns."""
-    table = read_table(path, [time, event], options)
-    roles = [(time, "time"), (event, "event"), *([(id, "ID")] if id else [])]
-    roles += [
-        (name, "dropped") for name in dict.fromkeys([drop] if isinstance(drop, str) else drop)
-    ]
-    named = [table.find(name).name for name in (*(name for name, _ in roles), *kinds)]
-    if repeated := [name for name in named if named.count(name) > 1]:
-        raise DataError(f"Column {repeated[0]!r} is given two roles. Give it one.")
-    role_of = {name: role for name, (_, role) in zip(named, roles, strict=False)}
-    declared = dict(zip(named[len(roles) :], kinds.values(), strict=True))
-
-    table, y, details = _outcomes(table, time, event, event_value, drop_invalid)
-    readings, covariates = [], {}
-    for column in table.columns:
-        if role := role_of.get(column.name):
-            readings.append(Reading(column.name, role, details.get(role, "")))
-        elif isinstance(
-            read := read_covariate(column, declared.get(column.name), table.decimal), str
-        ):
-            readings.append(Reading(column.name, "left out", read))
-        else:
-            covariates[column.name] = read
-            readings.append(describe(read))
-    _one_row_each(
-        [table.find(id)] if id else [table.find(r.column) for r in readings if r.detail == "an ID"]
+    table = read_table(path, [roles.time, roles.event], options)
+    role_of = roles.by_column(table)
+    table, y, details = read_outcomes(
+        table, roles.time, roles.event, roles.event_value, roles.drop_invalid
     )
-    if guessed := [
-        f"{r.column!r} ({r.detail})" for r in readings if r.role == "left out" and r.column
-    ]:
+    kinds = {table.find(name).name: kind for name, kind in roles.kinds.items()}
+    wanted = {*kinds, *(table.find(name).name for name in roles.keep)}
+    readings, covariates, guessed = [], {}, []
+    for column in table.columns:
+        name = column.name
+        read = functools.cache(
+            functools.partial(read_covariate, column, kinds.get(name), table.decimal)
+        )
+        if name in role_of:
+            readings.append(Reading(name, role_of[name], details.get(role_of[name], "")))
+        elif name not in wanted and (reason := screening.reason_to_leave_out(column, read)):
+            readings.append(Reading(name, "left out", reason))
+            guessed += [f"{name!r} ({reason})"] if name else []
+            if screening.names_patients(name) and not roles.id:
+                _one_row_each(column)
+        else:
+            covariates[name] = read()
+            readings.append(describe(read()))
+    if guessed:
         message = f"Not used as covariates: {listing(guessed, 20)}. To use one, declare its kind."
         warnings.warn(message, DataWarning, stacklevel=3)
     if not covariates:
-        raise DataError(f"{path} has no column that can be used as a covariate.")
-    index = pd.Index(table.find(id)) if id else pd.RangeIndex(len(y))
+        raise DataError("There is no column that can be used as a covariate.")
+    index = (
+        pd.Index(_one_row_each(as_text(table.find(roles.id))))
+        if roles.id
+        else pd.RangeIndex(len(y))
+    )
     return CohortFile(pd.DataFrame(covariates).set_axis(index), y, readings)
 
 
-def _outcomes(
-    table: Table, time_name: str, event_name: str, event_value: object, drop_invalid: bool
-) -> tuple[Table, Target, dict[str, str]]:
-    """The table without its invalid rows, the target, and how its two columns were read."""
-    if screening.is_date(table.find(time_name)):
-        raise DataError(
-            f"Column {time_name!r} holds dates. Give the time from entry, such as days."
-        )
-    time = read_numbers(table.find(time_name), table.decimal)
-    event = as_levels(table.find(event_name))
-    faults = {
-        f"{time.name!r} is missing": time.isna(),
-        f"{time.name!r} is negative": time < 0,
-        f"{event.name!r} is missing": event.isna(),
-    }
-    found = "; ".join(
-        f"{fault} in row(s) {listing(time.index[rows])}"
-        for fault, rows in faults.items()
-        if rows.any()
-    )
-    if found:
-        valid = (time >= 0) & event.notna()
-        if not (drop_invalid and valid.any()):
-            raise DataError(
-                f"{found}. Mend them, or leave them out with drop_invalid (--drop-invalid)."
-            )
-        warnings.warn(f"Left out {(~valid).sum():,} rows: {found}.", DataWarning, stacklevel=4)
-        table = Table([column[valid] for column in table.columns], table.decimal)
-        time, event = time[valid], event[valid]
-    y = make_target(time, event, event_values(event) if event_value is None else event_value)
-    details = {
-        "time": f"{time.min():.6g} to {time.max():.6g}",
-        "event": describe_events(event, pd.Series(y["event"], event.index)),
-    }
-    return table, y, details
-
-
-def _one_row_each(ids: list[pd.Series]) -> None:
+def _one_row_each(ids: pd.Series) -> pd.Series:
     """A patient with two rows would be in both the training and the test rows."""
-    repeats = [column[column.duplicated() & column.notna()] for column in ids]
-    if repeats and all(len(rows) for rows in repeats):
+    if len(repeats := ids[ids.duplicated() & ids.notna()]):
         raise DataError(
-            f"Column {repeats[0].name!r} repeats {quoted(repeats[0].unique(), 3)} in row(s) "
-            f"{listing(repeats[0].index, 3)}, but there must be one row per patient. "
+            f"Column {ids.name!r} repeats {quoted(map(label, repeats.unique()), 3)} in row(s) "
+            f"{listing(repeats.index, 3)}, but there must be one row per patient. "
             "If it does not identify patients, drop it."
         )
+    return ids

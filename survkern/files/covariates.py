@@ -1,5 +1,6 @@
 """Reading one column of a file as a covariate."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import pandas as pd
 from survkern.errors import DataError, check_choice, listing, quoted
 from survkern.files import screening
 from survkern.files.numbers import DecimalMark, stray_error
-from survkern.labels import label, level_key, level_order, tidy
+from survkern.labels import NUMBER, label, level_key, level_order, tidy
 from survkern.limits import check_size
 from survkern.schema import kind_of
 
@@ -26,26 +27,18 @@ class Reading(NamedTuple):
     missing: int = 0
 
 
-def read_covariate(
-    column: pd.Series, declared: Declared | None, decimal: DecimalMark
-) -> pd.Series | str:
-    """The column with its dtype; or, if it is no covariate, what it is."""
+def read_covariate(column: pd.Series, declared: Declared | None, decimal: DecimalMark) -> pd.Series:
+    """The column with its dtype: the declared one, or the one that its cells suggest."""
     if declared is not None:
         return _as_declared(column, declared, decimal)
-    if not column.name:
-        return "row names, or data with no heading"
-    if not column.count():
-        return "empty"
-    if screening.is_id(column):
-        return "an ID"
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return column if column.cat.ordered else screening.why_not_levels(column) or column
+        return as_levels(column)
     numbers, stray = decimal.read(column)
-    if stray.empty and numbers.count():
-        return screening.why_not_numbers(numbers) or numbers
-    if screening.is_spoilt_number(numbers, stray) and len(stray):
+    if stray.empty:
+        return numbers
+    if screening.is_spoilt_number(numbers, stray):
         raise stray_error(stray, "Mend it, or declare the column nominal or ordinal, or drop it.")
-    return screening.why_not_levels(column) or as_levels(column)
+    return as_levels(column)
 
 
 def read_numbers(column: pd.Series, decimal: DecimalMark) -> pd.Series:
@@ -57,30 +50,37 @@ def read_numbers(column: pd.Series, decimal: DecimalMark) -> pd.Series:
 
 
 def as_levels(column: pd.Series) -> pd.Series:
-    """A categorical in which each level has its commonest spelling."""
-    codes, values = pd.factorize(column)
+    """A categorical in which each level has its commonest spelling. A factor keeps its order."""
+    is_factor = isinstance(column.dtype, pd.CategoricalDtype)
+    codes, values = (
+        (column.array.codes, column.cat.categories) if is_factor else pd.factorize(column)
+    )
     spellings = [tidy(label(value)) for value in values]
     keys = [level_key(spelling) for spelling in spellings]
     chosen: dict[str, str] = {}
     for k in np.argsort(-np.bincount(codes[codes >= 0], minlength=len(keys)), stable=True):
         chosen.setdefault(keys[k], spellings[k])
-    levels = sorted(chosen.values(), key=level_order)
+    levels = list(dict.fromkeys(chosen[key] for key in keys))
+    if not is_factor:
+        levels.sort(key=level_order)
     place = {level: k for k, level in enumerate(levels)}
     recoded = np.array([*(place[chosen[key]] for key in keys), -1])[codes]
-    return pd.Series(pd.Categorical.from_codes(recoded, levels), column.index, name=column.name)
+    categorical = pd.Categorical.from_codes(recoded, levels, is_factor and column.cat.ordered)
+    return pd.Series(categorical, column.index, name=column.name)
 
 
 def _as_declared(column: pd.Series, declared: Declared, decimal: DecimalMark) -> pd.Series:
-    is_factor = isinstance(column.dtype, pd.CategoricalDtype)
     if not isinstance(declared, str):
-        return _in_order(as_levels(column), [tidy(label(level)) for level in declared])
+        order = [tidy(label(level)) for level in declared]
+        numeric = all(re.fullmatch(NUMBER, level) for level in order)
+        return _in_order(as_levels(read_numbers(column, decimal) if numeric else column), order)
     check_choice(f"The kind of {column.name!r}", declared, ("continuous", "ordinal", "nominal"))
     if declared == "continuous":
         return read_numbers(column, decimal)
     if declared == "nominal":
-        return column.cat.as_unordered() if is_factor else as_levels(column)
-    if is_factor:
-        return column.cat.as_ordered()
+        return as_levels(column).cat.as_unordered()
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return as_levels(column).cat.as_ordered()
     numbers, stray = decimal.read(column)
     if len(stray):
         raise DataError(
@@ -95,7 +95,9 @@ def _in_order(column: pd.Series, order: list[str]) -> pd.Series:
     if len(spelt) < len(order):
         raise DataError(f"The order given for {column.name!r} repeats a level: {quoted(order)}.")
     if unranked := [level for level in column.cat.categories if level_key(level) not in spelt]:
-        raise DataError(f"Column {column.name!r} has {quoted(unranked)}, which its order lacks.")
+        raise DataError(
+            f"Column {column.name!r} has {quoted(unranked)}, which its known levels lack."
+        )
     renamed = column.cat.rename_categories(lambda level: spelt[level_key(level)])
     return renamed.cat.set_categories(order, ordered=True)
 

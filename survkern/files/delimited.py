@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 import statistics
 from collections.abc import Set
 from pathlib import Path
@@ -67,11 +68,7 @@ def _layout(head: str, delimiter: str, wanted: Set[str]) -> Layout:
     spare = [row[len(names) :] for row in body if len(row) == width]
     if width > len(names) and not any("".join(cells).strip() for cells in spare):
         names = names + [""] * (width - len(names))  # Each row ends in a delimiter.
-    elif (
-        width == len(names) + 1
-        and len({row[0] for row in body}) == len(spare) > 1
-        and delimiter != ","
-    ):
+    elif width == len(names) + 1 and re.match(r'"\d+"', head[ends[at] : ends[at] + 20]):
         names = ["", *names]  # R's write.table gives the row names no heading.
     elif not "".join(names[width:]).strip():
         names = names[:width]

@@ -12,7 +12,7 @@ from survkern.limits import LARGEST_NUMBER
 
 _SPACES = " '\u00a0\u202f\u2019"
 # In a number column these can only mean a gap; in a text column they can be levels.
-_NO_NUMBER = ["-", "--", "\u2013", "\u2014", "?"]
+_NO_NUMBER = ["null", "Null", "-", "--", "\u2013", "\u2014", "?"]
 
 
 def _pattern(decimal: str) -> str:
@@ -33,13 +33,15 @@ def _evidence(fits: dict[str, pd.Series]) -> set[str]:
 class DecimalMark:
     """Settles whether ``1,234`` and ``1.234`` are near one or near a thousand.
 
-    A column's own cells decide if they can, then the rest of the file. What is
-    still open is refused, except for the everyday readings: a point in a file
-    without semicolons, and a comma in a file with them.
+    The user's word decides, then a column's own cells, then the rest of a text
+    file. What is still open is refused, unless it is a point in a file whose
+    cells are between commas.
     """
 
-    def __init__(self, columns: Sequence[pd.Series], given: str | None, semicolons: bool) -> None:
-        self._columns, self._given, self._semicolons = columns, given, semicolons
+    def __init__(self, columns: Sequence[pd.Series], given: str | None, delimiter: str) -> None:
+        # A workbook's numbers say nothing of how its text was typed.
+        self._columns = columns if delimiter else ()
+        self._given, self._delimiter = given, delimiter
 
     @functools.cached_property
     def _elsewhere(self) -> set[str]:
@@ -75,22 +77,21 @@ class DecimalMark:
 
     def _marked(self, text: pd.Series) -> pd.Series:
         fits = _fits(text)
-        mark = self._given or self._choose(text, fits)
+        mark = self._choose(text, fits)
         digits = text.where(fits[mark]).str.replace(rf"[^\d{mark}eE+\-]", "", regex=True)
         return _cast(digits.str.replace(",", "."))
 
     def _choose(self, text: pd.Series, fits: dict[str, pd.Series]) -> str:
-        if _evidence(fits):
+        open_cells = text[fits["."] & fits[","] & text.str.contains("[.,]", na=False)]
+        if self._given and len(open_cells):
+            return self._given
+        if _evidence(fits) or open_cells.empty:
             return max(fits, key=lambda mark: fits[mark].sum())
-        open_cells = text[fits["."] & text.str.contains("[.,]", na=False)]
-        if open_cells.empty:
-            return "."
-        usual = "," if self._semicolons else "."
-        written = {mark for mark in ".," if open_cells.str.contains(mark, regex=False).any()}
-        if len(written) == 1 and written == (self._elsewhere or {usual}):
-            return written.pop()
-        if self._elsewhere == {usual}:
-            return usual
+        if self._delimiter == "," and not open_cells.str.contains(",").any():
+            if self._elsewhere != {","}:
+                return "."
+        elif len(self._elsewhere) == 1:
+            return next(iter(self._elsewhere))
         raise DataError(
             f"Column {text.name!r} has {open_cells.iloc[0]!r} in row {open_cells.index[0]}, where "
             "the mark may be decimal or between thousands. Give the decimal mark with --decimal."

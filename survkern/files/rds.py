@@ -7,15 +7,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survkern.errors import DataError
-from survkern.labels import label
+from survkern.errors import DataError, DataWarning, quoted
 
 
 def read(path: Path, content: bytes) -> pd.DataFrame:
-    """A data frame's numbers and factors as they are, and its other columns as text."""
+    """The data frame in the file."""
     import rdata
 
-    classes = {**rdata.conversion.DEFAULT_CLASS_MAP, "Date": _dates("D"), "POSIXct": _dates("s")}
+    wide: list[str] = []
+
+    def data_frame(columns: Any, attributes: Any) -> pd.DataFrame:
+        # scale() makes a matrix of one column, and Surv() one of two.
+        wide.extend(str(name) for name, x in columns.items() if np.shape(x)[1:] not in ((), (1,)))
+        flat = {
+            name: np.asarray(x)[:, 0] if np.ndim(x) == 2 else x
+            for name, x in columns.items()
+            if name not in wide
+        }
+        return rdata.conversion.dataframe_constructor(flat, attributes)
+
+    ours: dict[Any, Any] = {"data.frame": data_frame, "Date": _dates("D"), "POSIXct": _dates("s")}
+    classes: dict[Any, Any] = {**rdata.conversion.DEFAULT_CLASS_MAP, **ours}
     try:
         with warnings.catch_warnings(action="ignore"):  # About classes such as tibble's.
             parsed = rdata.parser.parse_data(content, extension=".rds")
@@ -24,9 +36,9 @@ def read(path: Path, content: bytes) -> pd.DataFrame:
         raise DataError(f"{path} cannot be read as an .rds file: {error!r}.") from None
     if not isinstance(frame, pd.DataFrame):
         raise DataError(f"{path} does not hold a data frame. Write one with saveRDS.")
-    frame = frame.set_axis(range(1, len(frame) + 1)).rename(columns=str)
-    for k in range(frame.shape[1]):
-        frame.isetitem(k, _column(frame.iloc[:, k]))
+    if wide:
+        message = f"Not used as covariates: {quoted(wide)} (a matrix)."
+        warnings.warn(message, DataWarning, stacklevel=2)
     return frame
 
 
@@ -36,11 +48,3 @@ def _dates(unit: Any) -> Any:
         return moments.astype("str").to_numpy()
 
     return as_text
-
-
-def _column(column: pd.Series) -> pd.Series:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.cat.rename_categories(str)
-    if column.dtype.kind in "iuf":
-        return pd.Series(column.to_numpy(float, na_value=np.nan), column.index)
-    return column.astype(object).map(label, na_action="ignore").astype("str")

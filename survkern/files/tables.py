@@ -4,19 +4,22 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
 from survkern.errors import DataError, check_choice, quoted, unknown_column
-from survkern.files import delimited, rds, workbook
+from survkern.files import delimited, frames, rds, workbook
 from survkern.files.numbers import DecimalMark
 from survkern.labels import name_key, tidy
 from survkern.limits import check_size
 
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+
 LARGEST_FILE = 4 * 2**30
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _R_SIGNATURES = (b"\x1f\x8b\x08", b"\xfd7zXZ", b"BZh9", b"X\n\0\0")
-_MISSING = {"", ".", "na", "n/a", "nan", "null", "#n/a", "<na>"} | {
+_MISSING = {"", ".", "na", "n/a", "nan", "#n/a", "<na>"} | {
     f"[{reason}]"
     for reason in ("not available", "not applicable", "not evaluated", "not reported", "unknown")
 }
@@ -49,24 +52,17 @@ class Table:
         raise unknown_column(name, [column.name for column in self.columns if column.name])
 
 
-def read_table(
-    path: str | os.PathLike[str], wanted: Sequence[object], options: FileOptions
-) -> Table:
+def read_table(source: Source, wanted: Sequence[object], options: FileOptions) -> Table:
     """Read a file. The ``wanted`` column names tell its header from any title above it."""
-    path, keys = Path(path), {name_key(name) for name in wanted}
     if options.decimal is not None:
         check_choice("decimal", options.decimal, (".", ","))
-    if path.stat().st_size > LARGEST_FILE:
-        raise DataError(f"{path} is past the limit of {LARGEST_FILE // 2**30} GB for a cohort.")
-    content, delimiter = path.read_bytes(), ""
-    if content.startswith(_WORKBOOK_SIGNATURES):
-        cells = workbook.read(path, content, keys, options.sheet)
-    elif content.startswith(_R_SIGNATURES):
-        cells = rds.read(path, content)
+    if isinstance(source, pd.DataFrame):
+        path, cells, delimiter = "The DataFrame", frames.cells(source), ""
     else:
-        cells, delimiter = delimited.read(path, content, keys, options.encoding)
-    check_size("rows", len(cells), str(path))
-    check_size("columns", sum(map(bool, cells.columns)), str(path))
+        path = os.fspath(source)
+        cells, delimiter = _read_file(Path(path), {name_key(name) for name in wanted}, options)
+    check_size("rows", len(cells), path)
+    check_size("columns", sum(map(bool, cells.columns)), path)
     names = [tidy(name) for name in cells.columns]
     columns = [_with_gaps(cells.iloc[:, k]).rename(name) for k, name in enumerate(names)]
     columns = [column for column in columns if column.name or column.notna().any()]
@@ -80,14 +76,30 @@ def read_table(
     if not filled.any():
         raise DataError(f"{path} has no rows under its header.")
     columns = columns if filled.all() else [column[filled] for column in columns]
-    return Table(columns, DecimalMark(columns, options.decimal, semicolons=delimiter == ";"))
+    return Table(columns, DecimalMark(columns, options.decimal, delimiter))
+
+
+def _read_file(path: Path, wanted: set[str], options: FileOptions) -> tuple[pd.DataFrame, str]:
+    """The cells, and a text file's delimiter."""
+    if path.stat().st_size > LARGEST_FILE:
+        raise DataError(f"{path} is past the limit of {LARGEST_FILE // 2**30} GB for a cohort.")
+    content = path.read_bytes()
+    if content.startswith(_WORKBOOK_SIGNATURES):
+        return workbook.read(path, content, wanted, options.sheet), ""
+    if content.startswith(_R_SIGNATURES):
+        return frames.cells(rds.read(path, content)), ""
+    return delimited.read(path, content, wanted, options.encoding)
 
 
 def _with_gaps(column: pd.Series) -> pd.Series:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        levels = column.cat.categories.to_series().astype("str")
+        return column.cat.set_categories(levels[_with_gaps(levels).notna()].to_numpy())
     if column.dtype != "str":
         return column
     text = column.str.strip()
-    return text.mask(text.str.lower().isin(_MISSING))
+    # A database writes NULL for a gap, but a gene can be null.
+    return text.mask(text.str.lower().isin(_MISSING) | (text == "NULL"))
 
 
 def _refuse_duplicates(names: Iterable[str]) -> None:

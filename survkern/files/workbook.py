@@ -1,6 +1,7 @@
 """Excel workbooks."""
 
 import io
+import re
 from collections.abc import Set
 from pathlib import Path
 
@@ -27,7 +28,7 @@ def read(path: Path, content: bytes, wanted: Set[str], sheet: str | None) -> pd.
 
     def rows(name: str, most: int | None = None) -> list[list[str]]:
         cells = sheets[name].to_python(skip_empty_area=False, nrows=most)
-        return [[label(cell) for cell in row] for row in cells]
+        return [[_text(cell) for cell in row] for row in cells]
 
     heads = {name: head for name in sheets if (head := rows(name, ROWS_SEARCHED))}
     if not heads:
@@ -46,3 +47,9 @@ def read(path: Path, content: bytes, wanted: Set[str], sheet: str | None) -> pd.
             for row in cells[top + 1 : bottom + 1]:
                 row[column] = cells[top][column]
     return pd.DataFrame(cells[at + 1 :], range(at + 2, len(cells) + 1), cells[at], dtype="str")
+
+
+def _text(cell: object) -> str:
+    """A number gets a fourth decimal, so that its point is never taken to mark thousands."""
+    text = label(cell)
+    return text + "0" if isinstance(cell, float) and re.fullmatch(r"-?\d+\.\d{3}", text) else text

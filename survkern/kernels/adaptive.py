@@ -31,13 +31,13 @@ class AdaptiveKernel(AdditiveKernel):
     'karno'
     """
 
-    @property
-    def needs_outcome(self) -> bool:
-        """The weights come from the outcomes."""
-        return True
+    needs_outcome = True
+
+    def variance(self, covariates: Covariates) -> float:
+        """Every component has variance one."""
+        return 1.0
 
     def _component(self, variable: Variable, x: Floats, count: int) -> Component:
-        self.variance_ = 1.0
         return Match.standardised(x) if variable.kind == "nominal" else BentLine.of(x)
 
     def _sizes(self, covariates: Covariates, outcome: Any) -> Floats:

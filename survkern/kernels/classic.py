@@ -9,7 +9,7 @@ import numpy as np
 from survkern.arrays import Floats, Fold
 from survkern.errors import DataError, quoted
 from survkern.kernels.base import AdditiveKernel
-from survkern.kernels.components import Closeness, Component, Match, Product, standard_deviation
+from survkern.kernels.components import Closeness, Component, Match, standardised
 from survkern.kernels.effect_sizes import EffectSizes
 from survkern.regression import CoxPH, Regression
 from survkern.schema import Covariates, Name, Variable, check_names
@@ -29,21 +29,26 @@ class LinearKernel(AdditiveKernel):
     """
 
     def _component(self, variable: Variable, x: Floats, count: int) -> Component:
-        self.variance_ = count  # The weights are 1 / count, and the kernel is a plain sum.
-        if variable.kind == "nominal":
-            return Match.standardised(x, variance=count)
-        return Product(float(x.mean()), standard_deviation(x) / count**0.5)
+        # The weights are 1 / count, and the kernel is a plain sum.
+        return standardised(x, variable.kind == "nominal", variance=count)
+
+    def variance(self, covariates: Covariates) -> float:
+        """One for each variable."""
+        return float(np.count_nonzero(self.shares_))
 
 
 class _RangeKernel(AdditiveKernel):
     """``k_l(a, b)`` is ``(range - |a - b|) / range``, or for a nominal variable ``a == b``."""
 
     def _component(self, variable: Variable, x: Floats, count: int) -> Component:
-        self.variance_ = 1 / 3  # Exact for a uniform variable.
         if variable.kind == "nominal":
             return Match(len(variable.levels))
         low, high = float(x.min()), float(x.max())
         return Closeness(low, high, high - low)
+
+    def variance(self, covariates: Covariates) -> float:
+        """That of a uniform variable."""
+        return 1 / 3
 
 
 class ClinicalKernel(_RangeKernel):
@@ -130,17 +135,14 @@ class EnsembleKernel(_RangeKernel):
     'karno'
     """
 
+    needs_outcome = True
+
     def __init__(
         self, regression: Regression | None = None, per: str = "unit", cap: bool = True
     ) -> None:
         self.regression = regression
         self.per = per
         self.cap = cap
-
-    @property
-    def needs_outcome(self) -> bool:
-        """The weights come from the outcomes."""
-        return True
 
     def _sizes(self, covariates: Covariates, outcome: Any) -> Floats:
         sizes = EffectSizes(covariates, outcome, self.per, self.cap)

@@ -19,7 +19,7 @@ def _distinct(x: Floats) -> tuple[Floats, Codes]:
     return knots, codes.astype(np.uint32)
 
 
-def standard_deviation(x: Floats) -> float:
+def _standard_deviation(x: Floats) -> float:
     """As ``x.std()``, which would underflow for tiny units."""
     size = float(x.max() - x.min())
     return size * float((x / size).std()) if size else 0.0
@@ -133,6 +133,13 @@ class BentLine(msgspec.Struct, frozen=True, tag="bent line", eq=False):
         span = float(np.ptp(self.scores))
         gaps = np.diff(self.score(knots)) / span
         return Curve(codes, gaps, scale=span / self.distance / 2, line=span**2 / 2)
+
+
+def standardised(x: Floats, nominal: bool, variance: float) -> Match | Product:
+    """The linear kernel of one variable, scaled to this variance."""
+    if nominal:
+        return Match.standardised(x, variance)
+    return Product(float(x.mean()), _standard_deviation(x) / variance**0.5)
 
 
 Component = Closeness | Match | Product | BentLine

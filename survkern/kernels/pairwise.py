@@ -1,17 +1,18 @@
 """Kernels that mix the variables, such as the RBF and polynomial ones."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from survkern.arrays import Floats
+from survkern.arrays import Floats, Fold
 from survkern.errors import DataError, check_choice
-from survkern.kernels.base import Kernel, shares_of
-from survkern.kernels.components import Match, Product, standard_deviation
+from survkern.kernels.base import Kernel
+from survkern.kernels.components import Component, Match, Product, standardised
 from survkern.kernels.effect_sizes import EffectSizes
 from survkern.regression import Regression
-from survkern.schema import Covariates
+from survkern.schema import Covariates, Variable
+from survkern.target import Outcome
 
 
 class PairwiseKernel(Kernel):
@@ -54,39 +55,49 @@ class PairwiseKernel(Kernel):
         self.coef0 = coef0
 
     @property
-    def needs_outcome(self) -> bool:
+    def needs_outcome(self) -> bool:  # type: ignore[override]
         """Only the scaling comes from the outcomes."""
         return self.scale_by is not None
 
-    def _learn(self, covariates: Covariates, outcome: Any, varies: Any) -> None:
+    def _component(self, variable: Variable, x: Floats, count: int) -> Component:
+        return standardised(x, variable.kind == "nominal", variance=count)
+
+    def _sizes(self, covariates: Covariates, outcome: Any) -> Floats:
         from sklearn.metrics.pairwise import kernel_metrics
 
         if not callable(self.metric):
-            check_choice("The kernel", self.metric, sorted(kernel_metrics()))
-        sizes = np.ones(len(varies))
-        if self.scale_by is not None:
-            effect_sizes = EffectSizes(covariates, outcome, per="range", cap=True)
-            self.regression_, sizes = effect_sizes.fit(self.scale_by)
-        self.shares_ = shares_of(sizes, varies)
-        self.scalers_: dict[int, Match | Product] = {}
-        for k in np.flatnonzero(self.shares_).tolist():
-            x, variance = covariates.columns[k], float(self.shares_[k] * varies.sum())
-            if covariates.schema[k].kind == "nominal":
-                self.scalers_[k] = Match.standardised(x, variance)
-            else:
-                self.scalers_[k] = Product(float(x.mean()), standard_deviation(x) / variance**0.5)
+            check_choice(
+                "A kernel that is no object, such as ClinicalKernel(),",
+                self.metric,
+                sorted(kernel_metrics()),
+            )
+        if self.scale_by is None:
+            return super()._sizes(covariates, outcome)
+        self.regression_, sizes = EffectSizes(covariates, outcome, "range", True).fit(self.scale_by)
+        return sizes
+
+    def _fold_sizes(
+        self, covariates: Covariates, outcome: Outcome, folds: Sequence[Fold]
+    ) -> list[Floats]:
+        if self.scale_by is None:
+            return super()._fold_sizes(covariates, outcome, folds)
+        family = self.regression_.fit_.family
+        return EffectSizes(covariates, outcome, "range", True).refit(family, folds)
+
+    def variance(self, covariates: Covariates) -> float:
+        """As found on a hundred of the rows."""
         sample = covariates.take(np.arange(0, covariates.rows, 1 + covariates.rows // 100))
         gram = self.gram(sample, sample)
-        self.variance_ = float(abs(gram.diagonal().mean() - gram.mean())) or 1.0
+        return float(abs(gram.diagonal().mean() - gram.mean())) or 1.0
 
     def _features(self, covariates: Covariates) -> Floats:
         blocks = []
-        for k, scaler in self.scalers_.items():
-            x = covariates.columns[k]
-            if isinstance(scaler, Match):
-                blocks.append(scaler.gram(x, scaler.knots(x)) / scaler.scale**0.5)
-            else:
-                blocks.append(scaler.term(x).values)
+        for k, part in self.parts():
+            x, size = covariates.columns[k], self.shares_[k] ** 0.5
+            if isinstance(part, Match):
+                blocks.append(size * part.gram(x, part.knots(x)) / part.scale**0.5)
+            elif isinstance(part, Product):
+                blocks.append(size * part.term(x).values)
         return np.column_stack(blocks)
 
     def gram(self, a: Covariates, b: Covariates) -> Floats:
@@ -95,7 +106,7 @@ class PairwiseKernel(Kernel):
 
         if not (a.rows and b.rows):
             return np.empty((a.rows, b.rows))
-        gamma = 1 / len(self.scalers_) if self.gamma is None else self.gamma
+        gamma = 1 / len([*self.parts()]) if self.gamma is None else self.gamma
         settings = {"gamma": gamma, "degree": self.degree, "coef0": self.coef0}
         gram = pairwise_kernels(
             self._features(a),

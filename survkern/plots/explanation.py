@@ -22,6 +22,11 @@ def outline(variable: Variable, effect: Effect) -> tuple[Floats, Floats]:
     return x, effect(x)
 
 
+def is_scale(variable: Variable, effect: Effect) -> bool:
+    """Whether a variable is drawn along a scale, rather than as its few values."""
+    return variable.kind == "continuous" and (len(effect.knots) > 5 or effect.slope != 0)
+
+
 def effect(model: Any, variable: Name, ax: Axes | None = None) -> Axes:
     """One variable's contribution to the risk, across its training values.
 
@@ -37,15 +42,15 @@ def effect(model: Any, variable: Name, ax: Axes | None = None) -> Axes:
     x, contribution = outline(described, effects[variable])
     ax = axes(ax)
     ax.axhline(0, color=GREY, linewidth=0.6)
-    if described.kind == "continuous":
+    if is_scale(described, effects[variable]):
         ax.plot(x, contribution, color=BLUE)
     else:
-        ax.plot(x, contribution, "o-" if described.kind == "ordinal" else "o", color=BLUE)
+        ax.plot(x, contribution, "o" if described.kind == "nominal" else "o-", color=BLUE)
         shown = x[thinned(len(x), MOST_BARS)]
         labels = [text(described.show(value), 16) for value in shown]
         crowded = sum(map(len, labels)) > 28
         ax.set_xticks(shown, labels, rotation=40 * crowded, ha="right" if crowded else "center")
-        ax.set_xlim(x[0] - 0.5, x[-1] + 0.5)
+        ax.margins(x=0.2)
     ax.set(xlabel=text(variable), ylabel="Contribution to risk")
     return ax
 

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from survkern.arrays import Flags, Floats
 from survkern.errors import DataError
-from survkern.plots.explanation import outline
-from survkern.plots.style import BLUE, GREY, RED, axes, label_rows, text
+from survkern.plots.explanation import is_scale, outline
+from survkern.plots.style import BLUE, GREY, RED, axes, label_rows, text, thinned
 
 MOST_VARIABLES = 30
 _PROBABILITIES = (0.99, 0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0.01)
@@ -42,7 +42,7 @@ def nomogram(model: Any, times: ArrayLike = (), ax: Axes | None = None) -> Axes:
 
     for row, (variable, (x, values)) in enumerate(zip(used, outlines, strict=True), 1):
         marks, under = x, np.zeros(len(x), bool)
-        if variable.kind == "continuous":
+        if is_scale(variable, effects[variable.name]):
             marks, under = _marks(x, values)
         points = (effects[variable.name](marks) - values.min()) * points_per_risk
         labels = [text(variable.show(mark), 14) for mark in marks]
@@ -72,6 +72,8 @@ def _marks(x: Floats, values: Floats) -> tuple[Floats, Flags]:
     """The values to label, the most telling first, and which come before the curve's turn."""
     extremes = x[[values.argmin(), values.argmax()]]
     ticks = np.asarray(MaxNLocator(10).tick_values(x[0], x[-1]))
+    # Round numbers can miss the stretch of a skewed variable where most patients are.
+    ticks = np.append(ticks, [float(f"{value:.2g}") for value in x[thinned(len(x), 12)]])
     marks = np.array([*extremes, x[0], x[-1], *ticks[(ticks > x[0]) & (ticks < x[-1])]])
     inside = extremes[(extremes > x[0]) & (extremes < x[-1])]
     turn = min(inside, key=lambda value: abs(value - np.median(x)), default=-np.inf)

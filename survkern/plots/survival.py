@@ -10,11 +10,15 @@ from matplotlib.ticker import MaxNLocator
 from scipy import stats
 
 from survkern.arrays import Floats
+from survkern.errors import DataError
 from survkern.plots.style import BLUE, GREY, ORANGE, RED, axes, thinned
 from survkern.target import Outcome
 
 
 def _risk(model: Any, y: Any, X: Any) -> tuple[Floats, Outcome]:
+    Outcome.read(y)  # First, in case X and y were swapped.
+    if X is None and not hasattr(model, "out_of_fold_risk"):
+        raise DataError("Only SurvivalSVM has out-of-fold scores. Pass new patients as X.")
     risk = model.out_of_fold_risk() if X is None else model.predict(X)
     return risk, Outcome.read(y, len(risk))
 
@@ -37,6 +41,8 @@ def risk_groups(model: Any, y: Any, X: Any = None, groups: int = 3, ax: Axes | N
     3
     """
     risk, outcome = _risk(model, y, X)
+    if not hasattr(model, "cut_points"):
+        raise DataError("Only SurvivalSVM has risk groups.")
     group = np.searchsorted(model.cut_points(groups), risk)
     names = {2: ["Low", "High"], 3: ["Low", "Middle", "High"]}.get(groups, range(1, groups + 1))
     ax = axes(ax, (6.5, 4.2 + 0.2 * groups))

@@ -1,6 +1,7 @@
 """Starting the embedded R, and taking turns in it."""
 
 import functools
+import logging
 import os
 import shutil
 import signal
@@ -15,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from survkern.errors import RError
+from survkern.r.backport import Backported
 from survkern.resources import R_SCRIPTS
 
 _INSTALL = "Install R 4.2 or later with survival and MASS, and put it on PATH or set R_HOME."
@@ -31,7 +33,15 @@ class Session:
         elif not (os.environ.get("R_HOME") or shutil.which("R")):
             raise RError(f"R was not found. {_INSTALL}")
         try:
-            with warnings.catch_warnings(action="ignore"):  # rpy2 lists the variables it sets.
+            # rpy2 reports the variables that it sets, and its way of loading R.
+            logging.getLogger("rpy2.rinterface_lib.openrlib").setLevel(logging.ERROR)
+            with warnings.catch_warnings(action="ignore"):
+                from rpy2.rinterface_lib import openrlib
+
+                try:
+                    _ = openrlib.rlib.R_ParentEnv
+                except (openrlib.ffi.error, AttributeError):
+                    openrlib.rlib = Backported(openrlib.rlib)
                 from rpy2 import rinterface
 
                 rinterface.initr()

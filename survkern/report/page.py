@@ -3,7 +3,6 @@
 import base64
 import contextlib
 import math
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,7 +14,7 @@ from matplotlib.figure import Figure
 
 from survkern import plots, r
 from survkern.comparison import Comparison
-from survkern.errors import MissingValueWarning, SurvkernError
+from survkern.errors import SurvkernError, collecting_warnings
 from survkern.files import CohortFile
 from survkern.metrics import concordance
 from survkern.plots.style import MOST_BARS, new_figure, png
@@ -57,13 +56,13 @@ class Section:
     @contextlib.contextmanager
     def noting(self) -> Iterator[None]:
         """Put a step's warnings and its error on the page."""
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            warnings.simplefilter("ignore", MissingValueWarning)
+        said: list[str] = []
+        with collecting_warnings(said):
             try:
                 yield
             except SurvkernError as error:
                 self.say(str(error), "note")
-        for message in dict.fromkeys(str(warning.message) for warning in caught):
+        for message in said:
             self.say(message, "note")
 
 
@@ -102,7 +101,7 @@ def _cohort(cohort: CohortFile) -> Section:
     )
     if incomplete := cohort.X.isna().any(axis="columns").sum():
         section.say(
-            f"{incomplete:,} patients have a missing covariate, which is filled with the training "
+            f"{incomplete:,} row(s) have a missing covariate, which is filled with the training "
             "rows' median or most frequent level. Plain R would drop them, and so give other "
             "coefficients; --complete-cases does the same.",
             "note",
@@ -147,7 +146,7 @@ def _predictions(cohort: CohortFile, model: SurvivalSVM) -> Section:
         plots.risk_groups(model, y, ax=left)
         plots.calibration(model, y, _horizon(cohort), ax=right)
 
-    caption = "Survival by thirds of risk, and calibration by fifths, from out-of-fold scores."
+    caption = "Survival by risk group, and calibration by fifths, from out-of-fold scores."
     section.figure(caption, (10, 4.8), draw)
     return section
 

@@ -48,7 +48,7 @@ class Selector(TransformerMixin, CohortEstimator):
         self._check_fitted()
         if isinstance(X, pd.DataFrame):
             return matched_frame(X, self.selected_)[self.selected_]
-        return matched_frame(X, self.columns_)[self.selected_].to_numpy()
+        return matched_frame(X, self.columns_)[self.selected_].infer_objects().to_numpy()
 
     def get_support(self, indices: bool = False) -> NDArray[Any]:
         """Which columns were chosen, as a mask or as positions."""

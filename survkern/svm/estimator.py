@@ -13,10 +13,10 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from survkern.arrays import Floats, Rows
-from survkern.errors import DataError, SurvkernError, check_choice
+from survkern.errors import DataError, DataWarning, SurvkernError, check_choice
 from survkern.hazards import ProportionalHazards
 from survkern.kernels import AdaptiveKernel, AdditiveKernel, Kernel, PairwiseKernel
-from survkern.model import SurvivalModel
+from survkern.model import SurvivalModel, training_cohort
 from survkern.schema import Covariates, as_frame
 from survkern.splits import make_folds
 from survkern.svm import model_file, tuning
@@ -101,11 +101,10 @@ class SurvivalSVM(SurvivalModel):
         if self.selector is not None:
             self.selector_ = clone(self.selector).fit(frame, y)
             chosen = self.selector_.transform(frame)
-        covariates = Covariates.learn(chosen)
-        outcome = Outcome.for_fitting(y, covariates.rows)
+        covariates, outcome = training_cohort(chosen, y)
         self.kernel_ = self._new_kernel().fit_covariates(covariates, outcome)
         solver = self._new_solver(covariates, outcome)
-        self.tuning_ = self._tune(outcome, solver.cross_validate)
+        self.tuning_ = self._tune(covariates, outcome, solver.cross_validate)
         self.alpha_ = float(self.alpha) if self.tuning_ is None else self.tuning_.alpha
         fitted = solver.solve(self.alpha_)
         self.risk_, self.mean_log_time_, self.objective_, self.n_iter_, shortfall = fitted
@@ -120,7 +119,7 @@ class SurvivalSVM(SurvivalModel):
             self.kernel_, self.alpha_, rank_ratio=self.rank_ratio, solver=self.solver
         )
         refit.selector, refit.random_state = self.selector, self.random_state
-        self._calibration = Uncalibrated(refit, frame.copy(deep=False), y.copy())
+        self._calibration = Uncalibrated(refit, frame.copy(), y.copy())
         self._out_of_fold: Floats | None = None
         return self
 
@@ -131,7 +130,7 @@ class SurvivalSVM(SurvivalModel):
         given: list[Any] = [self.alpha]
         if isinstance(self.alpha, str):
             check_choice("alpha, if it is not a number,", self.alpha, tuning.FLEXIBILITIES)
-            given = [1.0] if self.alphas is None else list(self.alphas)
+            given = [1.0] if self.alphas is None else np.ravel(self.alphas).tolist()
         low, high = ALPHA_LIMITS
         if not (given and all(isinstance(a, Real) and low <= float(a) <= high for a in given)):
             raise DataError(f"alpha must be a number from {low:g} to {high:g}, not {given!r}.")
@@ -153,11 +152,14 @@ class SurvivalSVM(SurvivalModel):
 
         return GramSolver(self.kernel_, covariates, outcome, float(self.rank_ratio))
 
-    def _tune(self, outcome: Outcome, cross_validate: tuning.CrossValidate) -> tuning.Tuning | None:
+    def _tune(
+        self, covariates: Covariates, outcome: Outcome, cross_validate: tuning.CrossValidate
+    ) -> tuning.Tuning | None:
         if not isinstance(self.alpha, str):
             return None
         if self.alphas is None:
-            grid = tuning.default_grid(self.alpha, outcome, self.kernel_.variance_, self.rank_ratio)
+            variance = self.kernel_.variance(covariates)
+            grid = tuning.default_grid(self.alpha, outcome, variance, self.rank_ratio)
         else:
             grid = np.unique(np.asarray(self.alphas, float))
         folds = make_folds(self.cv, outcome.event, self.random_state)
@@ -186,7 +188,15 @@ class SurvivalSVM(SurvivalModel):
         return state
 
     def _hazards(self) -> ProportionalHazards:
-        return self.calibration_.hazards
+        hazards = self.calibration_.hazards
+        if not hazards.slope:
+            warnings.warn(
+                "On patients that it had not seen, this model did no better than chance, so every "
+                "patient gets the same survival curve, and its risks should not be relied on.",
+                DataWarning,
+                stacklevel=3,
+            )
+        return hazards
 
     def out_of_fold_risk(self) -> Floats:
         """The training patients' scores, each from a fit that left that patient out."""

@@ -50,7 +50,7 @@ class ExactSolver:
         solution = self._problem.solve(self._kernel.shares_[self._used], alpha)
         values = dict(zip(self._used, solution.values, strict=True))
         parts = enumerate(zip(self._kernel.components_, self._covariates.columns, strict=True))
-        risk = AdditiveRisk(tuple(_effect(part, x, values.get(k)) for k, (part, x) in parts))
+        risk = AdditiveRisk(tuple(to_effect(part, x, values.get(k)) for k, (part, x) in parts))
         shortfall = f"The solver stopped after {solution.steps} Newton steps, short of the optimum."
         return Fitted(
             risk,
@@ -61,7 +61,8 @@ class ExactSolver:
         )
 
 
-def _effect(component: Component | None, x: Floats, values: Floats | None) -> Effect:
+def to_effect(component: Component | None, x: Floats, values: Floats | None) -> Effect:
+    """A variable's effect, from its slope or its values at the component's knots."""
     if component is None or values is None:
         return Effect.line(0.0, x)
     if isinstance(component, Product):

@@ -1,7 +1,8 @@
 """Fitting any kernel through scikit-survival's solver, on a Gram matrix."""
 
+import copy
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,13 +10,13 @@ from scipy.linalg.lapack import dpstrf
 from sksurv.svm import FastKernelSurvivalSVM
 
 from survkern.arrays import Floats, Fold, Rows
-from survkern.effects import AdditiveRisk, Effect
+from survkern.effects import AdditiveRisk
 from survkern.kernels import AdditiveKernel, Kernel
-from survkern.kernels.components import Component, Match, Product
+from survkern.kernels.components import Component, Product
 from survkern.limits import check_memory
 from survkern.schema import Covariates
 from survkern.solver import Line, Problem, event_times_outlived, loss_at
-from survkern.svm.exact import Fitted, FoldScore
+from survkern.svm.exact import Fitted, FoldScore, to_effect
 from survkern.target import Outcome, make_target
 
 # scikit-survival has reached the optimum when its objective is within this share of it.
@@ -46,7 +47,7 @@ class GramSolver:
         self, kernel: Kernel, covariates: Covariates, outcome: Outcome, rank_ratio: float
     ) -> None:
         check_memory(
-            6 * covariates.rows**2,
+            7 * covariates.rows**2,
             f"scikit-survival's solver, with a Gram matrix of {covariates.rows:,} rows,",
             "The additive kernels need none with solver='exact'.",
         )
@@ -76,13 +77,23 @@ class GramSolver:
     def cross_validate(
         self, folds: Sequence[Fold], alphas: Floats, score: FoldScore
     ) -> list[Floats]:
-        """Score each fold's held-out risks, one row per alpha, on slices of the Gram matrix."""
+        """Score each fold's held-out risks, one row per alpha."""
         scores = []
-        for train, test in folds:
-            gram = self._gram[np.ix_(train, train)]
+        for (train, test), whole in zip(folds, self._fold_grams(folds), strict=True):
+            gram = whole[np.ix_(train, train)]
             coefs = np.array([-self._fit(gram, train, alpha).coef_ for alpha in alphas])
-            scores.append(score(coefs @ self._gram[np.ix_(train, test)], test))
+            scores.append(score(coefs @ whole[np.ix_(train, test)], test))
         return scores
+
+    def _fold_grams(self, folds: Sequence[Fold]) -> Iterator[Floats]:
+        """The Gram matrix under each fold's own weights, which never saw its held-out outcomes."""
+        kernel, covariates = copy.copy(self._kernel), self._covariates
+        if not kernel.needs_outcome:
+            yield from [self._gram] * len(folds)
+            return
+        for shares in self._kernel.fold_shares(covariates, self._outcome, folds):
+            kernel.shares_ = shares
+            yield kernel.gram(covariates, covariates)
 
     def solve(self, alpha: float) -> Fitted:
         """Fit to all the rows."""
@@ -102,7 +113,11 @@ class GramSolver:
         risk: AdditiveRisk | KernelRisk
         if isinstance(kernel, AdditiveKernel):
             parts = zip(kernel.components_, covariates.columns, kernel.shares_, strict=True)
-            risk = AdditiveRisk(tuple(_effect(part, x, share * coef) for part, x, share in parts))
+            risk = AdditiveRisk(
+                tuple(
+                    to_effect(part, x, _values(part, x, share * coef)) for part, x, share in parts
+                )
+            )
         else:
             risk = KernelRisk(kernel, covariates.take(np.arange(covariates.rows)), coef, mean)
         return Fitted(
@@ -125,13 +140,10 @@ class GramSolver:
         return problem.solve(np.ones(len(features)), alpha).objective
 
 
-def _effect(component: Component | None, x: Floats, coef: Floats) -> Effect:
+def _values(component: Component | None, x: Floats, coef: Floats) -> Floats | None:
+    """One variable's part of the solution, in the form that the exact solver gives it."""
     if component is None:
-        return Effect.line(0.0, x)
+        return None
     if isinstance(component, Product):
-        return Effect.line(float(component.term(x).values @ coef) / component.unit, x)
-    knots = component.knots(x)
-    values = component.gram(knots, x) @ coef
-    if isinstance(component, Match):
-        return Effect.by_level(values, 0.0, x)
-    return Effect.centred(knots, values, x)
+        return np.atleast_1d(component.term(x).values @ coef)
+    return component.gram(component.knots(x), x) @ coef

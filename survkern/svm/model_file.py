@@ -20,7 +20,6 @@ from survkern.storage import write_atomically
 from survkern.svm.calibration import MOST_GROUPS, Calibration
 from survkern.svm.tuning import Tuning
 
-FORMAT = "survkern-model"
 VERSION = 1
 LARGEST_FILE = 4 * 2**30
 

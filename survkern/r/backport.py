@@ -1,0 +1,28 @@
+"""Two functions of R 4.5's C interface, for the older Rs that Linux distributions ship.
+
+rpy2 needs them from its rinterface 3.6.6 on, and its earlier releases use
+functions that R 4.6 has removed, so no one version bound would suit every user.
+"""
+
+from typing import Any
+
+
+class Backported:
+    """R's C library, as rpy2 loads it, with the two functions added."""
+
+    def __init__(self, library: Any) -> None:
+        self._library = library
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._library, name)
+
+    def R_getVar(self, symbol: Any, environment: Any, _inherits: Any) -> Any:
+        """A variable's value. rpy2 has already checked that this environment holds it."""
+        return self.Rf_eval(symbol, environment)
+
+    def R_ParentEnv(self, environment: Any) -> Any:
+        """An environment's enclosure."""
+        call = self.Rf_protect(self.Rf_lang2(self.Rf_install(b"parent.env"), environment))
+        parent = self.Rf_eval(call, self.R_BaseEnv)
+        self.Rf_unprotect(1)
+        return parent
