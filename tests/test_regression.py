@@ -183,6 +183,8 @@ def test_the_backports_for_older_r_agree_with_rs_own_functions():
             "local({delayedAssign('x', 6 * 7); environment()}, new.env(parent = baseenv()))"
         )
         backported, environment = Backported(openrlib.rlib), child.__sexp__._cdata
+        assert backported.Rf_length(backported.Rf_allocLang(3)) == 3
+        assert backported.R_ClosureEnv(base["paste"].__sexp__._cdata) == backported.R_BaseNamespace
         assert backported.R_ParentEnv(environment) == base.__sexp__._cdata
         assert (
             backported.REAL(backported.R_getVar(backported.Rf_install(b"x"), environment, False))[0]

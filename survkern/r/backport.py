@@ -1,4 +1,4 @@
-"""Two functions of R 4.5's C interface, for the older Rs that Linux distributions ship.
+"""Functions that are new in R's C interface, for the older Rs that Linux distributions ship.
 
 rpy2 needs them from its rinterface 3.6.6 on, and its earlier releases use
 functions that R 4.6 has removed, so no one version bound would suit every user.
@@ -8,7 +8,7 @@ from typing import Any
 
 
 class Backported:
-    """R's C library, as rpy2 loads it, with the two functions added."""
+    """R's C library, as rpy2 loads it, with those functions added."""
 
     def __init__(self, library: Any) -> None:
         self._library = library
@@ -22,7 +22,21 @@ class Backported:
 
     def R_ParentEnv(self, environment: Any) -> Any:
         """An environment's enclosure."""
-        call = self.Rf_protect(self.Rf_lang2(self.Rf_install(b"parent.env"), environment))
-        parent = self.Rf_eval(call, self.R_BaseEnv)
+        return self._ask(b"parent.env", environment)
+
+    def R_ClosureEnv(self, function: Any) -> Any:
+        """A function's environment."""
+        return self._ask(b"environment", function)
+
+    def Rf_allocLang(self, length: int) -> Any:
+        """An empty call, with room for the function and its arguments."""
+        call = self.Rf_protect(self.Rf_lang1(self.R_NilValue))
+        self.SETCDR(call, self.Rf_allocList(length - 1))
         self.Rf_unprotect(1)
-        return parent
+        return call
+
+    def _ask(self, function: bytes, argument: Any) -> Any:
+        call = self.Rf_protect(self.Rf_lang2(self.Rf_install(function), argument))
+        answer = self.Rf_eval(call, self.R_BaseEnv)
+        self.Rf_unprotect(1)
+        return answer
