@@ -133,6 +133,11 @@ def test_threads_take_turns_in_r(veteran):
         assert list(pool.map(fit, range(12))) == [fit(k) for k in range(12)]
 
 
+def test_starting_r_leaves_the_library_path_to_child_processes_as_it_was():
+    code = "import os, survkern as sk; sk.load_dataset('lung'); print(os.getenv('LD_LIBRARY_PATH'))"
+    assert in_python(code, env={**os.environ, "LD_LIBRARY_PATH": "mine"}).stdout == "mine\n"
+
+
 def test_r_can_start_in_a_thread():
     code = "import survkern as sk, concurrent.futures as f; "
     done = in_python(

@@ -32,6 +32,7 @@ class Session:
             os.environ["R_HOME"] = str(bundled)
         elif not (os.environ.get("R_HOME") or shutil.which("R")):
             raise RError(f"R was not found. {_INSTALL}")
+        libraries = os.environ.get("LD_LIBRARY_PATH")
         try:
             # rpy2 reports the variables that it sets, and its way of loading R.
             logging.getLogger("rpy2.rinterface_lib.openrlib").setLevel(logging.ERROR)
@@ -47,6 +48,11 @@ class Session:
                 rinterface.initr()
         except Exception as error:
             raise RError(f"R could not start ({error}). {_INSTALL}") from error
+        finally:
+            # R's own search path would make child processes, workers too, load another libpython.
+            os.environ.pop("LD_LIBRARY_PATH", None)
+            if libraries is not None:
+                os.environ["LD_LIBRARY_PATH"] = libraries
         self._r: Any = rinterface
         base = self._r.baseenv
         if not base["requireNamespace"]("survival", quietly=True)[0]:
