@@ -52,7 +52,9 @@ def read(path: Path, content: bytes, wanted: Set[str], encoding: str) -> tuple[p
     except csv.Error as error:
         raise DataError(f"{path} cannot be read as a table: {error}.") from None
     check_size("columns", len(layout.names) - layout.names.count(""), str(path))
-    return _body(path, (text[layout.body_start :] + "\n").encode(), layout), layout.delimiter
+    body = text[layout.body_start :].encode() or b"\n"
+    del text
+    return _body(path, body, layout), layout.delimiter
 
 
 def _layout(head: str, delimiter: str, wanted: Set[str]) -> Layout:

@@ -52,20 +52,18 @@ class DecimalMark:
 
     def read(self, column: pd.Series) -> tuple[pd.Series, pd.Series]:
         """The numbers, with NaN for the rest; and the cells that are neither numbers nor gaps."""
-        if column.dtype.kind == "f":
-            numbers = column
-        else:
+        numbers = column if column.dtype.kind == "f" else self._plain(column.astype("str"))
+        if numbers is None:
             column = column.astype("str")
-            numbers = self._plain(column)
-            if numbers is None:
-                column = column.mask(column.isin(_NO_NUMBER)).str.replace("\u2212", "-")
-                numbers = self._marked(column)
+            column = column.mask(column.isin(_NO_NUMBER))
+            numbers = self._marked(column)
         numbers = numbers.where(numbers.abs() < LARGEST_NUMBER)
         return numbers, column[numbers.isna() & column.notna()]
 
     def _plain(self, text: pd.Series) -> pd.Series | None:
         """The quick way, for whole numbers, or points that cannot be between thousands."""
         try:
+            _cast(text.head(100))  # Arrow reads a whole column before it gives up.
             numbers = _cast(text)
         except pa.ArrowInvalid:
             return None
@@ -76,6 +74,9 @@ class DecimalMark:
         return None
 
     def _marked(self, text: pd.Series) -> pd.Series:
+        if not text.str.contains("[0-9]").any():
+            return pd.Series(np.nan, text.index, name=text.name)
+        text = text.str.replace("\u2212", "-")
         fits = _fits(text)
         mark = self._choose(text, fits)
         digits = text.where(fits[mark]).str.replace(rf"[^\d{mark}eE+\-]", "", regex=True)

@@ -19,10 +19,13 @@ Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 LARGEST_FILE = 4 * 2**30
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _R_SIGNATURES = (b"\x1f\x8b\x08", b"\xfd7zXZ", b"BZh9", b"X\n\0\0")
-_MISSING = {"", ".", "na", "n/a", "nan", "#n/a", "<na>"} | {
-    f"[{reason}]"
-    for reason in ("not available", "not applicable", "not evaluated", "not reported", "unknown")
-}
+_TCGA_REASONS = ("not available", "not applicable", "not evaluated", "not reported", "unknown")
+# A database writes NULL for a gap, but a gene can be null.
+_MISSING = ["NaN", "NULL"] + [
+    spell(word)
+    for word in ("", ".", "na", "n/a", "nan", "#n/a", "<na>", *map("[{}]".format, _TCGA_REASONS))
+    for spell in (str.lower, str.upper, str.title, lambda word: word[:2].upper() + word[2:])
+]
 
 
 @dataclass(frozen=True)
@@ -98,8 +101,8 @@ def _with_gaps(column: pd.Series) -> pd.Series:
     if column.dtype != "str":
         return column
     text = column.str.strip()
-    # A database writes NULL for a gap, but a gene can be null.
-    return text.mask(text.str.lower().isin(_MISSING) | (text == "NULL"))
+    gaps = text.isin(_MISSING)
+    return text.mask(gaps) if gaps.any() else text
 
 
 def _refuse_duplicates(names: Iterable[str]) -> None:
