@@ -9,7 +9,7 @@ from benchmarks.speed.targets import beside_kernel_svm
 from survkern.plots.style import BLUE, RED, axes, new_figure, png
 
 ROWS = (100, 300, 1000, 3000, 10_000, 100_000, 1_000_000)
-MOST_FOR_PEER = 10_000
+MOST_FOR_PEER = 3000
 FIGURE = Path(__file__).parents[2] / "docs/figures/speed.png"
 
 
