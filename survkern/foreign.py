@@ -6,10 +6,11 @@ import numpy as np
 from sklearn.base import clone
 
 from survkern.arrays import Floats
+from survkern.columns import as_frame
 from survkern.design import Design
 from survkern.errors import DataError
 from survkern.model import CohortEstimator
-from survkern.schema import Covariates, as_frame
+from survkern.schema import Covariates
 
 # First steps that read a DataFrame's columns for themselves.
 _READS_FRAMES = {"ColumnTransformer", "OneHotEncoder", "TableVectorizer"}

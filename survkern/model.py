@@ -12,12 +12,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from survkern.arrays import Floats
+from survkern.columns import Name, matched_frame
 from survkern.effects import AdditiveRisk, Effect
 from survkern.errors import DataError, listing
 from survkern.hazards import Hazards
 from survkern.limits import check_memory
 from survkern.metrics import concordance
-from survkern.schema import Covariates, Name, Schema, matched_frame
+from survkern.schema import Covariates, Schema
 from survkern.target import Outcome
 
 _TIME_NAME = re.compile("time|days|weeks|months|years|surv|duration|follow", re.IGNORECASE)

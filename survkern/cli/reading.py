@@ -45,8 +45,9 @@ def take_file_options(options: dict[str, Any]) -> "FileOptions":
 
 def take_cohort(options: dict[str, Any]) -> tuple["CohortFile", Any]:
     """Take the options of `cohort_options` out of ``options``: a cohort and a selector."""
-    from survkern import schema
+    from survkern.columns import spelt_as
     from survkern.files import Roles, account, read_cohort_file
+    from survkern.schema import complete_cases
     from survkern.selection import SignificanceSelector, SubsetSelector
 
     declared: list[tuple[str, Any]] = [
@@ -67,10 +68,10 @@ def take_cohort(options: dict[str, Any]) -> tuple["CohortFile", Any]:
     click.echo(account(cohort.readings), err=True)
     click.echo("Every covariate must be known at baseline: --drop any that is not.\n", err=True)
     if options.pop("complete_cases"):
-        X, y = schema.complete_cases(cohort.X, cohort.y)
+        X, y = complete_cases(cohort.X, cohort.y)
         click.echo(f"Using the {len(y):,} complete rows of {len(cohort.y):,}.", err=True)
         cohort = cohort._replace(X=X, y=y)
-    keep, select = schema.spelt_as(roles.keep, list(cohort.X)), options.pop("select")
+    keep, select = spelt_as(roles.keep, list(cohort.X)), options.pop("select")
     if select is None:
         return cohort, None
     return cohort, (SubsetSelector if select == "subsets" else SignificanceSelector)(keep=keep)

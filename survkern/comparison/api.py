@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from survkern.columns import as_frame
 from survkern.comparison import folder
 from survkern.comparison.results import Comparison
 from survkern.comparison.runner import RunOptions, run
@@ -15,7 +16,6 @@ from survkern.errors import DataError, DataWarning, check_choice
 from survkern.kernels import ClinicalKernel, EnsembleKernel, LinearKernel
 from survkern.model import training_cohort
 from survkern.regression import AFT, CoxPH
-from survkern.schema import as_frame
 from survkern.splits import repeat_seeds
 from survkern.svm import SurvivalSVM
 from survkern.target import make_target

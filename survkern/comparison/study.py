@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Protocol
 import pandas as pd
 
 from survkern.arrays import Flags, Fold
-from survkern.schema import Name, kind_of
+from survkern.columns import Name
+from survkern.schema import kind_of
 from survkern.settings import describe
 from survkern.splits import stratified_split
 from survkern.target import Target

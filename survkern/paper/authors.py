@@ -9,11 +9,12 @@ from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, train_
 
 from survkern import authors_files, r
 from survkern.arrays import Flags, Floats, Fold
+from survkern.columns import Name
 from survkern.datasets import SOURCES
 from survkern.design import Design
 from survkern.kernels import ClinicalKernel, EnsembleKernel
 from survkern.regression import AFT, CoxPH
-from survkern.schema import Covariates, Name
+from survkern.schema import Covariates
 from survkern.selection import SubsetSelector
 from survkern.svm import SurvivalSVM
 from survkern.target import Outcome, Target

@@ -24,8 +24,8 @@ _PUBLISHED_NOTES = {
     "unscaled columns. That lowers lung from about 0.63 to 0.53, and pancreatic from 0.68 to 0.62. "
     "Two steps are not the authors'. Their subset search was unseeded and this one is seeded, so "
     "selection frequencies differ from theirs by chance (a standard deviation of up to 7 points). "
-    "Their test kernel took its ranges from the test rows too; leaving out that leak changes "
-    "Scenario I's test means by less than 0.005.",
+    "Their test kernel took its ranges from the test rows too; without that leak, "
+    "Scenario I's test means are still within 0.005 of theirs.",
 }
 _PANCREATIC_NOTE = (
     "Pancreatic's cancer status and treatments were recorded after diagnosis, so its C-index is "

@@ -7,10 +7,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from survkern.arrays import Floats
+from survkern.columns import Name, check_names
 from survkern.effects import Effect
 from survkern.errors import DataError
 from survkern.plots.style import BLUE, GREY, MOST_BARS, RED, axes, label_rows, text, thinned
-from survkern.schema import Covariates, Name, Variable, check_names
+from survkern.schema import Covariates, Variable
 
 
 def outline(variable: Variable, effect: Effect) -> tuple[Floats, Floats]:

@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import TransformerMixin
 
+from survkern.columns import Name, as_frame, check_names, matched_frame
 from survkern.model import CohortEstimator
-from survkern.schema import Name, as_frame, check_names, matched_frame
 from survkern.target import Outcome, Target
 
 

@@ -9,10 +9,11 @@ from scipy.special import chdtrc
 
 from survkern import r
 from survkern.arrays import Floats, Rows
+from survkern.columns import Name
 from survkern.design import Design
 from survkern.errors import DataError, DataWarning
 from survkern.regression import CoxPH, Regression
-from survkern.schema import Covariates, Name
+from survkern.schema import Covariates
 from survkern.selection.base import Selector
 from survkern.splits import make_folds
 from survkern.target import Outcome, Target

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from survkern.arrays import Floats
+from survkern.columns import Name
 from survkern.design import Design
 from survkern.errors import DataError, DataWarning, SurvkernError, check_choice
 from survkern.foreign import fresh_model
 from survkern.metrics import concordance
 from survkern.regression import CoxPH, Regression
-from survkern.schema import Covariates, Name
+from survkern.schema import Covariates
 from survkern.selection.base import Selector
 from survkern.solver import concordances
 from survkern.splits import make_folds

@@ -13,11 +13,12 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from survkern.arrays import Floats, Rows
+from survkern.columns import as_frame
 from survkern.errors import DataError, DataWarning, SurvkernError, check_choice
 from survkern.hazards import ProportionalHazards
 from survkern.kernels import AdaptiveKernel, AdditiveKernel, Kernel, PairwiseKernel
 from survkern.model import SurvivalModel, training_cohort
-from survkern.schema import Covariates, as_frame
+from survkern.schema import Covariates
 from survkern.splits import make_folds
 from survkern.svm import model_file, tuning
 from survkern.svm.calibration import MOST_GROUPS, Calibration, Uncalibrated

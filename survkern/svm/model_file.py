@@ -9,11 +9,12 @@ import msgspec
 import numpy as np
 
 from survkern import __version__, kernels
+from survkern.columns import Name
 from survkern.effects import AdditiveRisk, Effect
 from survkern.errors import DataError
 from survkern.kernels.components import Component
 from survkern.regression import AFT, CoxPH
-from survkern.schema import Name, Variable
+from survkern.schema import Variable
 from survkern.selection import SignificanceSelector, SubsetSelector
 from survkern.settings import Settings, describe, rebuild
 from survkern.storage import write_atomically
