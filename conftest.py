@@ -1,6 +1,7 @@
 """Set-up for the tests and for the docstrings' examples."""
 
 import os
+import signal
 
 import matplotlib
 import pandas as pd
@@ -22,6 +23,7 @@ if "SURVKERN_DATA" in os.environ:  # Each test runs in a folder of its own.
 @pytest.fixture(autouse=True)
 def _scratch_folder(tmp_path, monkeypatch, doctest_namespace):
     monkeypatch.chdir(tmp_path)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores Ctrl-C.
     doctest_namespace.update(sk=sk, pd=pd)
     yield
     pyplot.close("all")

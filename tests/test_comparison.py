@@ -299,6 +299,19 @@ def test_a_stopped_run_resumes_to_the_same_numbers(stop, jobs):
     assert resumed.selected.equals(whole.selected)
 
 
+def test_ctrl_c_is_never_saved_as_a_failed_fit(veteran):
+    class Swallowing(sk.CoxPH):
+        def fit(self, X, y):
+            try:
+                signal.raise_signal(signal.SIGINT)
+            except KeyboardInterrupt:
+                raise SystemError("returned a result with an exception set") from None
+
+    with pytest.raises(KeyboardInterrupt):
+        sk.compare(*veteran, {"model": Swallowing()}, repeats=3, out="run")
+    assert not Path("run/splits.jsonl").exists()
+
+
 def test_a_dask_cluster_gives_the_same_scores_though_a_worker_dies(veteran):
     from distributed import Client, LocalCluster
 

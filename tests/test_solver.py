@@ -153,7 +153,7 @@ def test_ctrl_c_stops_the_solver(monkeypatch):
     model = sk.SurvivalSVM(sk.ClinicalKernel(), 1e9)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, y)
-    (_, _, converged, steps, _), *_ = finished
+    (_, converged, steps), *_ = finished
     assert not converged
     assert steps < 100
     assert not hasattr(model, "columns_")

@@ -87,10 +87,13 @@ def _finish(
         and (study.dataset, study.scenario, repeat) not in done
     ]
     with (
+        workers.noting_ctrl_c() as pressed,
         workers.pool(options.jobs, options.scheduler, len(tasks)) as parallel,
         workers.progress(len(done) + len(tasks), len(done), options.progress) as advance,
     ):
         for split in parallel(joblib.delayed(run_split)(*task) for task in tasks):
+            if pressed:
+                raise KeyboardInterrupt
             if out:
                 folder.append_split(out, split)
             splits.append(split)

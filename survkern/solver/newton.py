@@ -155,16 +155,17 @@ def follow_path(
     alphas: Floats,
     accuracy: Accuracy,
     held_out: Terms,
+    held_out_risk: Floats,
     stop: Flags,
-) -> tuple[Floats, float, bool, int, Floats]:
+) -> tuple[float, bool, int]:
     """Minimise at each alpha in turn, starting from the solution before it.
 
-    Returns, for the last alpha, the coefficients, the objective, whether it
-    converged and the Newton steps; and for every alpha the held-out patients'
-    risks. Setting ``stop[0]`` from another thread ends the work early.
+    Fills in the held-out patients' risks for every alpha. For the last, it leaves
+    the coefficients in ``work``, and returns the objective, whether it converged
+    and the Newton steps. It returns no array, because numba would turn a Ctrl-C
+    at that moment into a SystemError. Setting ``stop[0]`` ends the work early.
     """
     coef, residual = work.coef, work.residual
-    held_out_risk = np.empty((len(alphas), held_out.codes.shape[1]))
     value = evaluate(loss, work.risk)
     objective, converged, steps = 0.0, False, 0
     for a in range(len(alphas)):
@@ -186,4 +187,4 @@ def follow_path(
             if strict or promised > 1e-16 * objective:
                 value = _line_search(terms, precision, loss, alpha, work, promised)
         to_risk(held_out, coef, held_out_risk[a])
-    return coef, objective, converged, steps, held_out_risk
+    return objective, converged, steps

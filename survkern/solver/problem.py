@@ -137,9 +137,9 @@ class Problem:
         log_time = self._log_time[rows] if self._rank_ratio < 1 else self._log_time
         loss = new_loss(self._outlived[rows], self._event[rows], log_time, self._rank_ratio)
         terms, alphas = self._take(rows), np.array(alphas, float)
-        return follow_path(
-            terms, precision, loss, new_work(terms), alphas, accuracy, held_out, stop
-        )
+        work, risks = new_work(terms), np.empty((len(alphas), held_out.codes.shape[1]))
+        ending = follow_path(terms, precision, loss, work, alphas, accuracy, held_out, risks, stop)
+        return work.coef, *ending, risks
 
 
 def _lay_out(
