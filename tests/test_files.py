@@ -165,6 +165,7 @@ def test_covariates_that_look_a_little_like_those_are_kept():
         (b"PK\x03\x04 broken", {}, "workbook"),
         (b"\x1f\x8b\x08 broken", {}, r"\.rds"),
         ("", {}, "is empty"),
+        ('\n"', {}, "no header"),
         ("days,died,age\n", {}, "no rows"),
         (TABLE[["days", "died"]], {}, "no column that can be used"),
         (",".join(["days", "died", *map("c{}".format, range(2000))]), {}, "limit of 2,000"),

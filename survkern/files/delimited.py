@@ -51,6 +51,8 @@ def read(path: Path, content: bytes, wanted: Set[str], encoding: str) -> tuple[p
         )
     except csv.Error as error:
         raise DataError(f"{path} cannot be read as a table: {error}.") from None
+    if not any(layout.names):
+        raise DataError(f"{path} has no header in its first {ROWS_SEARCHED} rows.")
     check_size("columns", len(layout.names) - layout.names.count(""), str(path))
     body = text[layout.body_start :].encode() or b"\n"
     del text

@@ -23,6 +23,7 @@ from survkern.svm.tuning import Tuning
 
 VERSION = 1
 LARGEST_FILE = 4 * 2**30
+_LARGEST = 1e150  # No fit gives a larger number, and the product of two is still finite.
 
 # The only classes that a file can name.
 _KERNELS = (
@@ -131,7 +132,7 @@ def _checksum(body: bytes | msgspec.Raw) -> str:
 
 def _array(_type: type, numbers: Any) -> np.ndarray:
     array = np.array(numbers, float)
-    if array.ndim != 1 or not array.size or not np.isfinite(array).all():
+    if array.ndim != 1 or not array.size or not (np.abs(array) < _LARGEST).all():
         raise ValueError("expected a list of numbers")
     return array
 
@@ -140,10 +141,12 @@ def _check(saved: SavedModel) -> None:
     hazards, cuts = saved.calibration.hazards, saved.calibration.cut_points
     tables = [(part.effect.knots, part.effect.values) for part in saved.variables]
     names = [part.variable.name for part in saved.variables]
+    scalars = [x for part in saved.variables for x in (part.effect.slope, part.variable.fill)]
     sound = (
         all(len(x) == len(y) and (np.diff(x) > 0).all() for x, y in tables)
         and len(hazards.times) == len(hazards.baseline)
         and hazards.times[0] == 0
+        and np.abs([hazards.slope, *scalars]).max() < _LARGEST
         and (np.diff(hazards.times) > 0).all()
         and (np.diff(hazards.baseline, prepend=0) >= 0).all()
         and [len(points) for points in cuts] == list(range(1, MOST_GROUPS))
