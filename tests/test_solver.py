@@ -55,9 +55,11 @@ def test_matches_the_dense_solution(cohort, alpha, rank_ratio, choice, data):
     objective, risk = dense_solution(model.kernel_(X), y, alpha, rank_ratio)
     assert model.converged_
     assert model.objective_ == pytest.approx(objective, rel=1e-6, abs=1e-12)
-    assert model.predict(X) == pytest.approx(risk - risk.mean(), abs=1e-4, rel=1e-4)
+    # What a duality gap of 1e-8 allows, since the objective is strongly convex.
+    error = 1e-6 + np.sqrt(2e-8 * objective * model.kernel_(X).max())
+    assert model.predict(X) == pytest.approx(risk - risk.mean(), abs=error)
     if rank_ratio < 1 and y["event"].sum() > 1:
-        assert np.log(model.predict_time(X)) == pytest.approx(-risk, abs=1e-4)
+        assert np.log(model.predict_time(X)) == pytest.approx(-risk, abs=error)
 
 
 @pytest.mark.parametrize("kernel", [sk.ClinicalKernel(), sk.LinearKernel(), sk.AdaptiveKernel()])
