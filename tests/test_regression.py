@@ -2,6 +2,7 @@ import os
 import pickle
 import signal
 import sys
+import types
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -195,3 +196,9 @@ def test_the_backports_for_older_r_agree_with_rs_own_functions():
             backported.REAL(backported.R_getVar(backported.Rf_install(b"x"), environment, False))[0]
             == 42
         )
+
+
+def test_the_backports_pass_settings_on_to_r():
+    library = types.SimpleNamespace()
+    Backported(library).R_CStackLimit = 7
+    assert library.R_CStackLimit == 7

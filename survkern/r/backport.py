@@ -11,10 +11,14 @@ class Backported:
     """R's C library, as rpy2 loads it, with those functions added."""
 
     def __init__(self, library: Any) -> None:
-        self._library = library
+        self.__dict__["_library"] = library
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._library, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # rpy2 sets R's globals, such as the stack limit that lets other threads call R.
+        setattr(self._library, name, value)
 
     def R_getVar(self, symbol: Any, environment: Any, _inherits: Any) -> Any:
         """A variable's value. rpy2 has already checked that this environment holds it."""
