@@ -95,7 +95,7 @@ def load_dataset(name: str, download: bool = False) -> tuple[pd.DataFrame, Targe
     Parameters
     ----------
     name : {"veteran", "lung", "melanoma", "pancreatic"}
-        The first three come from R. Lung keeps its 67 gaps. In melanoma the
+        The first three come from R. Lung keeps its 66 gaps. In melanoma the
         event is death from melanoma. Pancreatic is the authors' extract of
         TCGA-PAAD, read from ``SURVKERN_DATA`` or the user's cache.
     download : bool

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,11 @@ def label(value: object) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value)
+
+
+def one_or_more(names: Iterable[Any]) -> list[Any]:
+    """Names as a list. A lone name is one name, not a run of letters."""
+    return [names] if isinstance(names, str) else list(names)
 
 
 def tidy(text: str) -> str:

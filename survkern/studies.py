@@ -5,13 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from survkern.comparison import RunOptions, run
+from survkern.labels import one_or_more
 from survkern.paper import Protocol, Reproduction
 from survkern.report import reproduction, simulation
 from survkern.simulation import Simulation, choose_factors, simulation_studies
-
-
-def _names(given: Sequence[str]) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given)
 
 
 def reproduce(
@@ -59,8 +56,8 @@ def reproduce(
     [0.6998, 0.6967, 0.6967, 0.696]
     """
     protocol = Protocol(
-        _names(dataset),
-        _names(scenario),
+        one_or_more(dataset),
+        one_or_more(scenario),
         repeats,
         as_published,
         select,

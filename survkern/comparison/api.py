@@ -14,6 +14,7 @@ from survkern.comparison.study import Resampled, Study
 from survkern.comparison.timed_metrics import METRICS, valid_times
 from survkern.errors import DataError, DataWarning, check_choice
 from survkern.kernels import ClinicalKernel, EnsembleKernel, LinearKernel
+from survkern.labels import one_or_more
 from survkern.model import training_cohort
 from survkern.regression import AFT, CoxPH
 from survkern.splits import repeat_seeds
@@ -33,14 +34,12 @@ MODELS = {
     "aft": AFT(),
 }
 PAPER_MODELS: tuple[str, ...] = ("linear", "clinical", "cox_ensemble", "aft_ensemble")
-DEFAULT_MODELS = ("cox", "recommended", *PAPER_MODELS)
+DEFAULT_MODELS: tuple[str, ...] = ("cox", "recommended", *PAPER_MODELS)
 
 
 def named_models(models: Mapping[str, Any] | Iterable[str]) -> dict[str, Any]:
     """Estimators by name, from names or from a mapping whose values may be names."""
-    if isinstance(models, str):
-        models = [models]
-    given = models.items() if isinstance(models, Mapping) else [(m, m) for m in models]
+    given = models.items() if isinstance(models, Mapping) else [(m, m) for m in one_or_more(models)]
     named = {}
     for name, model in given:
         is_estimator = hasattr(model, "get_params") and not isinstance(model, type)
@@ -114,7 +113,7 @@ def compare(
     if (events := outcome.event.sum()) < 3:
         raise DataError(f"A 2:1 split needs at least 3 events, and there are {events}.")
     patients = Resampled(frame, make_target(*outcome), repeat_seeds(seed, repeats))
-    metrics = list(dict.fromkeys([metrics] if isinstance(metrics, str) else metrics))
+    metrics = list(dict.fromkeys(one_or_more(metrics)))
     for metric in metrics:
         check_choice("A metric", metric, METRICS)
     study = Study(
@@ -140,7 +139,7 @@ def load_results(path: str | os.PathLike[str]) -> Comparison:
     2
     """
     record, splits = folder.read_record(Path(path)), folder.read_splits(Path(path))
-    if len(splits) < (total := sum(len(study["seeds"]) for study in record.studies)):
+    if len(splits) < (total := record.total_splits):
         message = f"{path} holds {len(splits):,} of {total:,} splits. Run it again to finish."
         warnings.warn(message, DataWarning, stacklevel=2)
     return Comparison(record, splits, Path(path))

@@ -92,7 +92,7 @@ def _resume(folder: Path, record: RunRecord) -> list[SplitRecord]:
             f"{folder} holds a different run (other {next(differing, 'studies')}), which is left "
             "as it is. Choose another folder."
         )
-    unfinished = len(splits) < sum(len(study["seeds"]) for study in record.studies)
+    unfinished = len(splits) < record.total_splits
     if unfinished and earlier.software != record.software:
         name = next(k for k, v in record.software.items() if earlier.software.get(k) != v)
         raise DataError(

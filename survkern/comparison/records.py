@@ -52,3 +52,8 @@ class RunRecord(msgspec.Struct):
     version: int
     studies: list[dict[str, Any]]
     software: dict[str, str]
+
+    @property
+    def total_splits(self) -> int:
+        """How many splits the finished run has."""
+        return sum(len(study["seeds"]) for study in self.studies)

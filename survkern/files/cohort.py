@@ -16,7 +16,7 @@ from survkern.files.covariates import Declared, Reading, describe, read_covariat
 from survkern.files.frames import as_text
 from survkern.files.outcomes import read_outcomes
 from survkern.files.tables import FileOptions, Source, Table, read_table
-from survkern.labels import label
+from survkern.labels import label, one_or_more
 from survkern.target import Target
 
 
@@ -109,7 +109,7 @@ def read_cohort(
     >>> X.shape
     (400, 6)
     """
-    dropped = [drop] if isinstance(drop, str) else drop
+    dropped = one_or_more(drop)
     roles = Roles(time, event, event_value, id, dropped, kinds or {}, drop_invalid=drop_invalid)
     cohort = read_cohort_file(path, roles, FileOptions(encoding, decimal, sheet))
     if show:

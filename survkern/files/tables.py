@@ -1,5 +1,6 @@
 """From a file of any format to a table of cells under a header."""
 
+import functools
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -47,12 +48,15 @@ class Table:
     columns: list[pd.Series]  # A column with no name has the name "".
     decimal: DecimalMark
 
+    @functools.cached_property
+    def _by_key(self) -> dict[str, pd.Series]:
+        return {name_key(column.name): column for column in self.columns if column.name}
+
     def find(self, name: object) -> pd.Series:
         """The column with this name, whatever its spaces and letter case."""
-        for column in self.columns:
-            if column.name and name_key(column.name) == name_key(name):
-                return column
-        raise unknown_column(name, [column.name for column in self.columns if column.name])
+        if name_key(name) not in self._by_key:
+            raise unknown_column(name, [column.name for column in self._by_key.values()])
+        return self._by_key[name_key(name)]
 
 
 def read_table(source: Source, wanted: Sequence[object], options: FileOptions) -> Table:

@@ -19,12 +19,6 @@ def _distinct(x: Floats) -> tuple[Floats, Codes]:
     return knots, codes.astype(np.uint32)
 
 
-def _standard_deviation(x: Floats) -> float:
-    """As ``x.std()``, which would underflow for tiny units."""
-    size = float(x.max() - x.min())
-    return size * float((x / size).std()) if size else 0.0
-
-
 class Closeness(msgspec.Struct, frozen=True, tag="closeness"):
     """``(range - |a - b|) / range``, with values clamped to ``[low, high]``."""
 
@@ -139,7 +133,7 @@ def standardised(x: Floats, nominal: bool, variance: float) -> Match | Product:
     """The linear kernel of one variable, scaled to this variance."""
     if nominal:
         return Match.standardised(x, variance)
-    return Product(float(x.mean()), _standard_deviation(x) / variance**0.5)
+    return Product(float(x.mean()), float(x.std()) / variance**0.5)
 
 
 Component = Closeness | Match | Product | BentLine

@@ -29,8 +29,7 @@ def nomogram(model: Any, times: ArrayLike = (), ax: Axes | None = None) -> Axes:
     >>> nomogram(model, times=[90]).get_yticklabels()[-1].get_text()
     'Survival at 90'
     """
-    effects, at = model.effects_, np.asarray(times, float).ravel()
-    model.check_times(at)
+    effects, at = model.effects_, model.check_times(times)
     used = [variable for variable in model.schema_ if effects[variable.name].spread > 0]
     if not 0 < len(used) <= MOST_VARIABLES:
         raise DataError(f"A nomogram needs 1 to {MOST_VARIABLES} variables, not {len(used):,}.")

@@ -111,7 +111,8 @@ def _cohort(cohort: CohortFile) -> Section:
 
 def _comparison(result: Comparison) -> Section:
     section, summary = Section("Which model predicts best?"), result.summary()
-    section.say(words.verdict(result), "finding")
+    verdict = words.verdict(result)
+    section.say(verdict, "finding")
     section.say("Means over the splits, with standard deviations in brackets.")
     section.table(mean_and_sd(summary.drop(columns=["dataset", "scenario"])))
     section.figure(
@@ -119,7 +120,7 @@ def _comparison(result: Comparison) -> Section:
         (8, 1 + 0.4 * len(summary)),
         lambda figure: plots.scores(result, ax=figure.subplots()),
     )
-    if words.verdict(result):
+    if verdict:
         section.say("Differences in test C-index from Cox, with simultaneous 95% intervals.")
         section.table(result.differences("cox").drop(columns=["dataset", "scenario", "versus"]))
     if len(result.selected):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import TransformerMixin
 
 from survkern.columns import Name, as_frame, check_names, matched_frame
+from survkern.labels import one_or_more
 from survkern.model import CohortEstimator
 from survkern.target import Outcome, Target
 
@@ -29,7 +30,7 @@ class Selector(TransformerMixin, CohortEstimator):
         frame = as_frame(X)
         Outcome.for_fitting(y, len(frame))
         names = frame.columns.tolist()
-        keep = [self.keep] if isinstance(self.keep, str) else list(self.keep)
+        keep = one_or_more(self.keep)
         check_names(keep, names)
         kept = [k for k, name in enumerate(names) if name in keep]
         free = [k for k, name in enumerate(names) if name not in keep]

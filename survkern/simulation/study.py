@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from survkern.arrays import Floats
-from survkern.comparison import PAPER_MODELS, Comparison, Split, Study, named_models
+from survkern.comparison import DEFAULT_MODELS, Comparison, Split, Study, named_models
 from survkern.errors import DataError, check_choice
+from survkern.labels import one_or_more
 from survkern.model import CohortEstimator
 from survkern.simulation.generator import Recipe
 from survkern.splits import repeat_seeds
@@ -24,7 +25,7 @@ FACTORS: dict[str, Sequence[Any]] = {
     "units": ("clinical", "standard"),
     "strength": (0.4, 1.0, 2.0),
 }
-DEFAULT_MODELS = ("cox", "recommended", *PAPER_MODELS, "cox_range")
+SIMULATED_MODELS = (*DEFAULT_MODELS, "cox_range")
 TEST_ROWS = 2000
 TRUTH = "true_risk"
 
@@ -70,7 +71,7 @@ def choose_factors(
     factors: Mapping[str, Sequence[Any]] | Iterable[str],
 ) -> dict[str, Sequence[Any]]:
     """Each factor's values, from names or a mapping; all the factors if there are none."""
-    for factor in (names := [factors] if isinstance(factors, str) else list(factors)):
+    for factor in (names := one_or_more(factors)):
         check_choice("A factor", factor, FACTORS)
     values = factors if isinstance(factors, Mapping) else FACTORS
     return {factor: values[factor] for factor in names} or dict(FACTORS)
@@ -85,7 +86,7 @@ def simulation_studies(
         for factor, values in factors.items()
         for value in values
     }
-    named, seeds = named_models(models or DEFAULT_MODELS), repeat_seeds(seed, repeats)
+    named, seeds = named_models(models or SIMULATED_MODELS), repeat_seeds(seed, repeats)
     if TRUTH in named or not recipes:
         raise DataError(f"A simulation needs a setting to vary, and no model named {TRUTH!r}.")
     return [
