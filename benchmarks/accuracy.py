@@ -11,11 +11,18 @@ import survkern as sk
 from benchmarks import cohorts
 from benchmarks.peers import TunedBoosting, TunedForest
 from survkern.arrays import Flags, Fold
-from survkern.comparison import Comparison, Resampled, RunOptions, Study, named_models, run
+from survkern.cohort.splits import repeat_seeds, stratified_split
+from survkern.evaluation.comparison import (
+    Comparison,
+    Resampled,
+    RunOptions,
+    Study,
+    named_models,
+    run,
+)
 from survkern.report.tables import as_text
-from survkern.simulation import Recipe
-from survkern.simulation.study import Simulated
-from survkern.splits import repeat_seeds, stratified_split
+from survkern.studies.simulation import Recipe
+from survkern.studies.simulation.study import Simulated
 
 CAP = 450
 MODELS = ["cox", "recommended", "linear", "clinical", "cox_ensemble", "cox_range"]

@@ -7,10 +7,11 @@ import pandas as pd
 
 import survkern as sk
 from benchmarks import cohorts
+from survkern.cohort.outcome import Outcome
+from survkern.cohort.splits import repeat_seeds, stratified_split
+from survkern.cohort.target import Target
 from survkern.plots.survival import kaplan_meier
 from survkern.report.tables import as_text
-from survkern.splits import repeat_seeds, stratified_split
-from survkern.target import Outcome, Target
 
 REPEATS = 30
 LARGEST_EXCESS = 0.005  # Over Cox's integrated Brier score.

@@ -6,9 +6,9 @@ import pandas as pd
 from sksurv import datasets as sksurv_data
 
 from survkern import r
+from survkern.cohort.covariates import complete_cases
+from survkern.cohort.target import Target
 from survkern.datasets import Source, load_dataset
-from survkern.schema import complete_cases
-from survkern.target import Target
 
 Cohort = tuple[pd.DataFrame, Target]
 Reshape = Callable[[pd.DataFrame], pd.DataFrame]

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import stats
 
 import survkern as sk
-from survkern.model import CohortEstimator
+from survkern.models.estimator import CohortEstimator
 from survkern.report.tables import as_text
 
 COHORTS = 400

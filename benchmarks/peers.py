@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator
 from sksurv.ensemble import GradientBoostingSurvivalAnalysis, RandomSurvivalForest
 
 from survkern.arrays import Floats
+from survkern.cohort.splits import make_folds
 from survkern.solver import concordances
-from survkern.splits import make_folds
 
 
 class Tuned(BaseEstimator):

@@ -1,7 +1,6 @@
 from . import plots as plots
-from .comparison import Comparison as Comparison
-from .comparison import compare as compare
-from .comparison import load_results as load_results
+from .cohort.covariates import complete_cases as complete_cases
+from .cohort.target import make_target as make_target
 from .datasets import EXAMPLE_FILE as EXAMPLE_FILE
 from .datasets import load_dataset as load_dataset
 from .errors import DataError as DataError
@@ -9,6 +8,9 @@ from .errors import DataWarning as DataWarning
 from .errors import MissingValueWarning as MissingValueWarning
 from .errors import RError as RError
 from .errors import RWarning as RWarning
+from .evaluation.comparison import Comparison as Comparison
+from .evaluation.comparison import compare as compare
+from .evaluation.comparison import load_results as load_results
 from .files import read_cohort as read_cohort
 from .files import read_patients as read_patients
 from .kernels import AdaptiveKernel as AdaptiveKernel
@@ -17,17 +19,15 @@ from .kernels import EnsembleKernel as EnsembleKernel
 from .kernels import LinearKernel as LinearKernel
 from .kernels import PairwiseKernel as PairwiseKernel
 from .metrics import concordance as concordance
-from .paper import worked_example as worked_example
-from .regression import AFT as AFT
-from .regression import CoxPH as CoxPH
-from .schema import complete_cases as complete_cases
+from .models.regression import AFT as AFT
+from .models.regression import CoxPH as CoxPH
 from .selection import SignificanceSelector as SignificanceSelector
 from .selection import SubsetSelector as SubsetSelector
-from .simulation import make_cohort as make_cohort
 from .studies import reproduce as reproduce
 from .studies import simulate as simulate
+from .studies.paper import worked_example as worked_example
+from .studies.simulation import make_cohort as make_cohort
 from .svm import SurvivalSVM as SurvivalSVM
 from .svm import load_model as load_model
-from .target import make_target as make_target
 
 __version__: str

@@ -4,6 +4,9 @@ import difflib
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+
+_quiet = ContextVar("quiet", default=False)
 
 
 class SurvkernError(Exception):
@@ -28,6 +31,22 @@ class MissingValueWarning(DataWarning):
 
 class RWarning(UserWarning):
     """A fit in R should not be taken at face value."""
+
+
+def warn(message: str, category: type[Warning] = DataWarning) -> None:
+    """Warn the user, unless this thread is inside `quietly`."""
+    if not _quiet.get():
+        warnings.warn(message, category, stacklevel=3)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Silence `warn` in this thread, for inner fits. The process's filters are left alone."""
+    token = _quiet.set(True)
+    try:
+        yield
+    finally:
+        _quiet.reset(token)
 
 
 def listing(items: Iterable[object], most: int = 6) -> str:

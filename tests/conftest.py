@@ -1,7 +1,7 @@
 import pytest
 
 import survkern as sk
-from survkern import authors_files
+from survkern.datasets import authors_files
 
 
 @pytest.fixture(scope="session")

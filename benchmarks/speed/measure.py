@@ -19,7 +19,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import survkern as sk
-from survkern.target import Target
+from survkern.cohort.target import Target
 
 
 class Measured(NamedTuple):

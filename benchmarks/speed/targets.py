@@ -12,10 +12,10 @@ from sksurv.svm import FastKernelSurvivalSVM, FastSurvivalSVM
 
 import survkern as sk
 from benchmarks.speed.measure import Measured, alone, cohort, command, continuous, duration, measure
-from survkern.paper import authors
+from survkern.cohort.target import Target
 from survkern.r.session import session
 from survkern.solver import event_times_outlived, loss_at
-from survkern.target import Target
+from survkern.studies.paper import authors
 
 AUTHORS = authors.sksurv_search("precomputed")
 

@@ -14,7 +14,7 @@ from survkern.cli.reading import cohort_options, file_options, take_cohort, take
 def _model(kernel: str, selector: Any) -> Any:
     from sklearn.base import clone
 
-    from survkern.comparison import MODELS
+    from survkern.evaluation.comparison import MODELS
 
     return clone(MODELS[kernel]).set_params(selector=selector)
 
@@ -39,9 +39,9 @@ def _model(kernel: str, selector: Any) -> Any:
 @run_options("compare", jobs=1)
 def compare(kernel: tuple[str, ...], report: bool, **options: Any) -> None:
     """Compare models on the cohort in FILE (CSV, TSV, Excel or .rds)."""
-    from survkern import comparison
+    from survkern.evaluation import comparison
+    from survkern.files.writing import write_atomically
     from survkern.report import tables, words
-    from survkern.storage import write_atomically
 
     path = Path(options["file"])
     cohort, selector = take_cohort(options)
@@ -84,9 +84,9 @@ def compare(kernel: tuple[str, ...], report: bool, **options: Any) -> None:
 )
 def fit(kernel: str, alpha: float | None, out: str, report: str | None, **options: Any) -> None:
     """Fit a model to the cohort in FILE, and save it."""
+    from survkern.files.writing import write_atomically
     from survkern.metrics import concordance
     from survkern.report.tables import as_text
-    from survkern.storage import write_atomically
 
     path = Path(options["file"])
     _check_outputs(path, {".json": Path(out)} | ({".html": Path(report)} if report else {}))
@@ -135,9 +135,9 @@ def predict(
     """Predict for the patients in FILE, as CSV on standard output. It needs no R."""
     import pandas as pd
 
+    from survkern.cohort.labels import label
     from survkern.files import account, read_patients_file
-    from survkern.labels import label
-    from survkern.storage import csv_text
+    from survkern.files.writing import csv_text
     from survkern.svm import load_model
 
     fitted = load_model(model)

@@ -45,9 +45,9 @@ def take_file_options(options: dict[str, Any]) -> "FileOptions":
 
 def take_cohort(options: dict[str, Any]) -> tuple["CohortFile", Any]:
     """Take the options of `cohort_options` out of ``options``: a cohort and a selector."""
-    from survkern.columns import spelt_as
+    from survkern.cohort.columns import spelt_as
+    from survkern.cohort.covariates import complete_cases
     from survkern.files import Roles, account, read_cohort_file
-    from survkern.schema import complete_cases
     from survkern.selection import SignificanceSelector, SubsetSelector
 
     declared: list[tuple[str, Any]] = [

@@ -39,7 +39,7 @@ from survkern.cli.options import KERNELS, report_end, run_options
 def reproduce(**options: Any) -> None:
     """Reproduce the tables of Lee et al. (2024)."""
     from survkern import studies
-    from survkern.report import reproduction
+    from survkern.studies.paper import outputs as reproduction
 
     searches_pancreatic = "pancreatic" in (options["dataset"] or ["pancreatic"]) and set(
         options["scenario"]
@@ -72,7 +72,7 @@ def reproduce(**options: Any) -> None:
 def simulate(**options: Any) -> None:
     """Compare the models on simulated cohorts with a known truth."""
     from survkern import studies
-    from survkern.report import simulation
+    from survkern.studies.simulation import outputs as simulation
 
     result = studies.simulate(**options)
     click.echo(simulation.text(result))

@@ -10,14 +10,14 @@ from typing import NamedTuple
 import pandas as pd
 from tabulate import tabulate
 
+from survkern.cohort.labels import label, one_or_more
+from survkern.cohort.target import Target
 from survkern.errors import DataError, DataWarning, listing, quoted
 from survkern.files import screening
 from survkern.files.covariates import Declared, Reading, describe, read_covariate
 from survkern.files.frames import as_text
 from survkern.files.outcomes import read_outcomes
 from survkern.files.tables import FileOptions, Source, Table, read_table
-from survkern.labels import label, one_or_more
-from survkern.target import Target
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from survkern.cohort.covariates import kind_of
+from survkern.cohort.labels import NUMBER, label, level_key, level_order, tidy
+from survkern.cohort.limits import check_size
 from survkern.errors import DataError, check_choice, listing, quoted
 from survkern.files import screening
 from survkern.files.numbers import DecimalMark, stray_error
-from survkern.labels import NUMBER, label, level_key, level_order, tidy
-from survkern.limits import check_size
-from survkern.schema import kind_of
 
 # A kind, or an ordinal variable's levels in order.
 Declared = str | Sequence[object]

@@ -14,9 +14,9 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
+from survkern.cohort.limits import check_size
 from survkern.errors import DataError
 from survkern.files.header import ROWS_SEARCHED, find_header, fitness
-from survkern.limits import check_size
 
 _HEAD_CHARACTERS = 4_000_000
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from survkern.labels import label
+from survkern.cohort.labels import label
 
 
 def cells(frame: pd.DataFrame) -> pd.DataFrame:

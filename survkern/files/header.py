@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence, Set
 
-from survkern.labels import name_key
+from survkern.cohort.labels import name_key
 
 ROWS_SEARCHED = 50
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from survkern.cohort.limits import LARGEST_NUMBER
 from survkern.errors import DataError, listing
-from survkern.limits import LARGEST_NUMBER
 
 _SPACES = " '\u00a0\u202f\u2019"
 # In a number column these can only mean a gap; in a text column they can be levels.

@@ -5,12 +5,12 @@ import warnings
 
 import pandas as pd
 
+from survkern.cohort.labels import level_key, name_key
+from survkern.cohort.target import Target, ask_for_event_value, make_target
 from survkern.errors import DataError, DataWarning, listing
 from survkern.files import screening
 from survkern.files.covariates import as_levels, read_numbers
 from survkern.files.tables import Table
-from survkern.labels import level_key, name_key
-from survkern.target import Target, ask_for_event_value, make_target
 
 # The words for the event, and those for its absence.
 _YES_NO = [({"1"}, {"0"}), ({"true", "t"}, {"false", "f"}), ({"yes", "y"}, {"no", "n"})]

@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from survkern.effects import AdditiveRisk
 from survkern.errors import DataWarning, listing
 from survkern.files.covariates import Reading, describe, read_covariate
 from survkern.files.frames import as_text
 from survkern.files.screening import names_patients
 from survkern.files.tables import FileOptions, Source, read_table
+from survkern.models.effects import AdditiveRisk
 
 
 def read_patients(

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from survkern.labels import are_measurements
+from survkern.cohort.labels import are_measurements
 
 _NUMBERED = "(id|no|nr|num|number|code|name)"
 _PATIENT_NAMES = (

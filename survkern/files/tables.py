@@ -9,11 +9,11 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from survkern.cohort.labels import name_key, tidy
+from survkern.cohort.limits import check_size
 from survkern.errors import DataError, check_choice, quoted, unknown_column
 from survkern.files import delimited, frames, rds, workbook
 from survkern.files.numbers import DecimalMark
-from survkern.labels import name_key, tidy
-from survkern.limits import check_size
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 

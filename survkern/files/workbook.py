@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from survkern.cohort.labels import label
+from survkern.cohort.limits import check_size
 from survkern.errors import DataError, check_choice, quoted
 from survkern.files.header import ROWS_SEARCHED, find_header, fitness
-from survkern.labels import label
-from survkern.limits import check_size
 
 
 def read(path: Path, content: bytes, wanted: Set[str], sheet: str | None) -> pd.DataFrame:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from survkern.arrays import Floats, Fold, Rows
-from survkern.hazards import expected_events
+from survkern.cohort.covariates import Covariates, Variable
+from survkern.cohort.outcome import Outcome
 from survkern.kernels.base import AdditiveKernel
 from survkern.kernels.components import BentLine, Component, Match
-from survkern.schema import Covariates, Variable
-from survkern.target import Outcome
+from survkern.models.hazards import expected_events
 
 # Every variable is credited with the evidence of a z of 2, so weak data give equal weights.
 PRIOR_EVIDENCE = 4.0

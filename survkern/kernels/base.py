@@ -8,12 +8,12 @@ import pandas as pd
 from sklearn.utils import Tags
 
 from survkern.arrays import Floats, Fold
+from survkern.cohort.covariates import Covariates, Schema, Variable
+from survkern.cohort.limits import check_memory
+from survkern.cohort.outcome import Outcome
 from survkern.errors import DataError
 from survkern.kernels.components import Component
-from survkern.limits import check_memory
-from survkern.model import CohortEstimator, training_cohort
-from survkern.schema import Covariates, Schema, Variable
-from survkern.target import Outcome
+from survkern.models.estimator import CohortEstimator, training_cohort
 
 
 class Kernel(CohortEstimator):

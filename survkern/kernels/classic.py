@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from survkern.arrays import Floats, Fold
-from survkern.columns import Name, check_names
+from survkern.cohort.columns import Name, check_names
+from survkern.cohort.covariates import Covariates, Variable
+from survkern.cohort.outcome import Outcome
 from survkern.errors import DataError, quoted
 from survkern.kernels.base import AdditiveKernel
 from survkern.kernels.components import Closeness, Component, Match, standardised
 from survkern.kernels.effect_sizes import EffectSizes
-from survkern.regression import CoxPH, Regression
-from survkern.schema import Covariates, Variable
-from survkern.target import Outcome
+from survkern.models.regression import CoxPH, Regression
 
 
 class LinearKernel(AdditiveKernel):

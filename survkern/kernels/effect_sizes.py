@@ -8,11 +8,11 @@ from sklearn.base import clone
 
 from survkern import r
 from survkern.arrays import Floats, Fold, Rows
-from survkern.design import Design
+from survkern.cohort.covariates import Covariates
+from survkern.cohort.outcome import Outcome
 from survkern.errors import DataError, DataWarning, check_choice, quoted
-from survkern.regression import Regression
-from survkern.schema import Covariates
-from survkern.target import Outcome
+from survkern.models.design import Design
+from survkern.models.regression import Regression
 
 
 class EffectSizes:

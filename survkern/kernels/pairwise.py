@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from survkern.arrays import Floats, Fold
+from survkern.cohort.covariates import Covariates, Variable
+from survkern.cohort.outcome import Outcome
 from survkern.errors import DataError, check_choice
 from survkern.kernels.base import Kernel
 from survkern.kernels.components import Component, Match, Product, standardised
 from survkern.kernels.effect_sizes import EffectSizes
-from survkern.regression import Regression
-from survkern.schema import Covariates, Variable
-from survkern.target import Outcome
+from survkern.models.regression import Regression
 
 
 class PairwiseKernel(Kernel):

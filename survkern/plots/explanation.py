@@ -7,11 +7,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from survkern.arrays import Floats
-from survkern.columns import Name, check_names
-from survkern.effects import Effect
+from survkern.cohort.columns import Name, check_names
+from survkern.cohort.covariates import Covariates, Variable
 from survkern.errors import DataError
+from survkern.models.effects import Effect
 from survkern.plots.style import BLUE, GREY, MOST_BARS, RED, axes, label_rows, text, thinned
-from survkern.schema import Covariates, Variable
 
 
 def outline(variable: Variable, effect: Effect) -> tuple[Floats, Floats]:

@@ -10,9 +10,9 @@ from matplotlib.ticker import MaxNLocator
 from scipy import stats
 
 from survkern.arrays import Floats
+from survkern.cohort.outcome import Outcome
 from survkern.errors import DataError
 from survkern.plots.style import BLUE, GREY, ORANGE, RED, axes, thinned
-from survkern.target import Outcome
 
 
 def _risk(model: Any, y: Any, X: Any) -> tuple[Floats, Outcome]:

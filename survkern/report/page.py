@@ -13,12 +13,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from survkern import plots, r
-from survkern.comparison import Comparison
 from survkern.errors import SurvkernError, collecting_warnings
+from survkern.evaluation.comparison import Comparison
 from survkern.files import CohortFile
 from survkern.metrics import concordance
+from survkern.models.regression import AFT, CoxPH
 from survkern.plots.style import MOST_BARS, new_figure, png
-from survkern.regression import AFT, CoxPH
 from survkern.report import words
 from survkern.report.tables import mean_and_sd, rounded
 from survkern.svm import SurvivalSVM

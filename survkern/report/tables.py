@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 from tabulate import tabulate
 
-from survkern.storage import csv_text, write_atomically
+from survkern.files.writing import csv_text, write_atomically
 
 
 def _cell(column: str, value: object, digits: int) -> str:

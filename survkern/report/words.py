@@ -3,10 +3,9 @@
 from typing import Any
 
 from survkern import __version__
-from survkern.comparison import Comparison
 from survkern.errors import listing
+from survkern.evaluation.comparison import Comparison
 from survkern.kernels import AdaptiveKernel, ClinicalKernel, EnsembleKernel, LinearKernel
-from survkern.paper.published import PUBLISHED
 
 _SELECTIONS = {
     "SignificanceSelector": "by their significance in a regression model",
@@ -89,6 +88,4 @@ def model_methods(model: Any, r_versions: dict[str, str] | None) -> str:
     software = f"survkern {__version__}"
     if r_versions:
         software += f", with R {r_versions['R']} and survival {r_versions['survival']}"
-    return " ".join(
-        [*sentences, f"The software was {software}. It builds on {PUBLISHED['citation']}."]
-    )
+    return " ".join([*sentences, f"The software was {software}. It builds on Lee et al. (2024)."])

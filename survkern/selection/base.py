@@ -8,10 +8,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import TransformerMixin
 
-from survkern.columns import Name, as_frame, check_names, matched_frame
-from survkern.labels import one_or_more
-from survkern.model import CohortEstimator
-from survkern.target import Outcome, Target
+from survkern.cohort.columns import Name, as_frame, check_names, matched_frame
+from survkern.cohort.labels import one_or_more
+from survkern.cohort.outcome import Outcome
+from survkern.cohort.target import Target
+from survkern.models.estimator import CohortEstimator
 
 
 class Selector(TransformerMixin, CohortEstimator):
@@ -28,7 +29,7 @@ class Selector(TransformerMixin, CohortEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Choose the variables."""
         frame = as_frame(X)
-        Outcome.for_fitting(y, len(frame))
+        Outcome.read(y, len(frame)).check_learnable()
         names = frame.columns.tolist()
         keep = one_or_more(self.keep)
         check_names(keep, names)

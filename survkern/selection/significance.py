@@ -9,14 +9,15 @@ from scipy.special import chdtrc
 
 from survkern import r
 from survkern.arrays import Floats, Rows
-from survkern.columns import Name
-from survkern.design import Design
+from survkern.cohort.columns import Name
+from survkern.cohort.covariates import Covariates
+from survkern.cohort.outcome import Outcome
+from survkern.cohort.splits import make_folds
+from survkern.cohort.target import Target
 from survkern.errors import DataError, DataWarning
-from survkern.regression import CoxPH, Regression
-from survkern.schema import Covariates
+from survkern.models.design import Design
+from survkern.models.regression import CoxPH, Regression
 from survkern.selection.base import Selector
-from survkern.splits import make_folds
-from survkern.target import Outcome, Target
 
 
 class SignificanceSelector(Selector):

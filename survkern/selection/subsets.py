@@ -9,17 +9,18 @@ import numpy as np
 import pandas as pd
 
 from survkern.arrays import Floats
-from survkern.columns import Name
-from survkern.design import Design
+from survkern.cohort.columns import Name
+from survkern.cohort.covariates import Covariates
+from survkern.cohort.outcome import Outcome
+from survkern.cohort.splits import make_folds
+from survkern.cohort.target import Target
 from survkern.errors import DataError, DataWarning, SurvkernError, check_choice
-from survkern.foreign import fresh_model
 from survkern.metrics import concordance
-from survkern.regression import CoxPH, Regression
-from survkern.schema import Covariates
+from survkern.models.adapters import fresh_model
+from survkern.models.design import Design
+from survkern.models.regression import CoxPH, Regression
 from survkern.selection.base import Selector
 from survkern.solver import concordances
-from survkern.splits import make_folds
-from survkern.target import Outcome, Target
 
 Subset = tuple[int, ...]
 # From subsets to their C-index, one row per fold; NaN where a fit failed or nothing is comparable.
@@ -125,7 +126,7 @@ class SubsetSelector(Selector):
                 for k in np.flatnonzero(~failed):
                     # Not a matrix product, whose rounding could part two identical patients.
                     risks[k] = (held_out[:, columns[k]] * fits[k].risk_coef).sum(axis=1)
-                rows.append(np.where(failed, np.nan, concordances(risks, *outcome.take(test))))
+                rows.append(np.where(failed, np.nan, concordances(risks, *outcome.take(test)[:2])))
             return np.array(rows)
 
         return score

@@ -11,9 +11,10 @@ from scipy.optimize import brentq
 from sklearn.base import clone
 
 from survkern.arrays import Floats
-from survkern.hazards import ProportionalHazards, RiskSets
-from survkern.splits import make_folds
-from survkern.target import Outcome, Target
+from survkern.cohort.outcome import Outcome
+from survkern.cohort.splits import make_folds
+from survkern.cohort.target import Target
+from survkern.models.hazards import ProportionalHazards, RiskSets
 
 FOLDS = 5
 MOST_GROUPS = 10

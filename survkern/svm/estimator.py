@@ -13,17 +13,17 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from survkern.arrays import Floats, Rows
-from survkern.columns import as_frame
+from survkern.cohort.columns import as_frame
+from survkern.cohort.covariates import Covariates
+from survkern.cohort.outcome import Outcome
+from survkern.cohort.splits import make_folds
 from survkern.errors import DataError, DataWarning, SurvkernError, check_choice
-from survkern.hazards import ProportionalHazards
 from survkern.kernels import AdaptiveKernel, AdditiveKernel, Kernel, PairwiseKernel
-from survkern.model import SurvivalModel, training_cohort
-from survkern.schema import Covariates
-from survkern.splits import make_folds
+from survkern.models.estimator import SurvivalModel, training_cohort
+from survkern.models.hazards import ProportionalHazards
 from survkern.svm import model_file, tuning
 from survkern.svm.calibration import MOST_GROUPS, Calibration, Uncalibrated
 from survkern.svm.exact import ExactSolver
-from survkern.target import Outcome
 
 ALPHA_LIMITS = (1e-30, 1e12)
 

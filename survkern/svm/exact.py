@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from survkern.arrays import Floats, Fold, Rows
-from survkern.effects import AdditiveRisk, Effect
+from survkern.cohort.covariates import Covariates
+from survkern.cohort.outcome import Outcome
 from survkern.kernels import AdditiveKernel
 from survkern.kernels.components import Component, Match, Product
-from survkern.schema import Covariates
+from survkern.models.effects import AdditiveRisk, Effect
 from survkern.solver import Problem
-from survkern.target import Outcome
 
 FoldScore = Callable[[Floats, Rows], Floats]
 

@@ -10,14 +10,15 @@ from scipy.linalg.lapack import dpstrf
 from sksurv.svm import FastKernelSurvivalSVM
 
 from survkern.arrays import Floats, Fold, Rows
-from survkern.effects import AdditiveRisk
+from survkern.cohort.covariates import Covariates
+from survkern.cohort.limits import check_memory
+from survkern.cohort.outcome import Outcome
+from survkern.cohort.target import make_target
 from survkern.kernels import AdditiveKernel, Kernel
 from survkern.kernels.components import Component, Product
-from survkern.limits import check_memory
-from survkern.schema import Covariates
+from survkern.models.effects import AdditiveRisk
 from survkern.solver import Line, Problem, event_times_outlived, loss_at
 from survkern.svm.exact import Fitted, FoldScore, to_effect
-from survkern.target import Outcome, make_target
 
 # scikit-survival has reached the optimum when its objective is within this share of it.
 CLOSE_ENOUGH = 1e-3

@@ -9,15 +9,15 @@ import msgspec
 import numpy as np
 
 from survkern import __version__, kernels
-from survkern.columns import Name
-from survkern.effects import AdditiveRisk, Effect
+from survkern.cohort.columns import Name
+from survkern.cohort.covariates import Variable
 from survkern.errors import DataError
+from survkern.files.writing import write_atomically
 from survkern.kernels.components import Component
-from survkern.regression import AFT, CoxPH
-from survkern.schema import Variable
+from survkern.models.effects import AdditiveRisk, Effect
+from survkern.models.parameters import Settings, describe, rebuild
+from survkern.models.regression import AFT, CoxPH
 from survkern.selection import SignificanceSelector, SubsetSelector
-from survkern.settings import Settings, describe, rebuild
-from survkern.storage import write_atomically
 from survkern.svm.calibration import MOST_GROUPS, Calibration
 from survkern.svm.tuning import Tuning
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from survkern.arrays import Floats, Fold
+from survkern.cohort.outcome import Outcome
 from survkern.errors import DataError
 from survkern.solver import concordances, count_pairs, event_times_outlived
 from survkern.svm.exact import FoldScore
-from survkern.target import Outcome
 
 FLEXIBILITIES = {"cv": 2.0 ** np.arange(-5, 8), "auto": 4.0 ** np.arange(-2, 5)}
 # Under "auto", each doubling of alpha must gain this much in C-index times events.
@@ -34,7 +34,7 @@ class Tuning(NamedTuple):
 def default_grid(rule: str, outcome: Outcome, variance: float, rank_ratio: float) -> Floats:
     """The alphas that suit this cohort's size and this kernel's scale."""
     events = outcome.event.sum()
-    pairs = count_pairs(event_times_outlived(*outcome), outcome.event)
+    pairs = count_pairs(event_times_outlived(outcome.time, outcome.event), outcome.event)
     curvature = 2 * rank_ratio * pairs + (1 - rank_ratio) * events
     return np.asarray(FLEXIBILITIES[rule] * events / curvature / variance)
 
@@ -51,7 +51,9 @@ def tune(
     On a small cohort the cross-validated C-index is too noisy to follow
     everywhere it leads; on a large one the price is negligible.
     """
-    by_fold = cross_validate(folds, alphas, lambda r, rows: concordances(r, *outcome.take(rows)))
+    by_fold = cross_validate(
+        folds, alphas, lambda r, rows: concordances(r, *outcome.take(rows)[:2])
+    )
     if not (scored := [scores for scores in by_fold if not np.isnan(scores[0])]):
         if rule == "auto":
             return Tuning(alphas, np.full(len(alphas), np.nan), float(alphas[0]))

@@ -1,0 +1,1 @@
+"""Checked input: covariates, outcomes, and the ways to split them."""

@@ -1,0 +1,1 @@
+"""Judging models: validation, and comparison over shared splits."""

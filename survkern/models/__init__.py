@@ -1,0 +1,1 @@
+"""The fitted model and what reads it; the models that R fits; other libraries' models."""
