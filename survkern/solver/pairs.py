@@ -134,3 +134,37 @@ def concordances(risks: Floats, time: Floats, event: Flags) -> Floats:
     risks, event = np.require(risks, float, ["C", "W"]), np.require(event, bool, ["C", "W"])
     _count_misordered(ranking, risks, outlived, event, np.ones(len(event)), counts)
     return np.asarray(1 - counts.sum(axis=1) / 2 / pairs)
+
+
+@compiled
+def _sum_misordered(
+    ranking: Ranking, risk: Floats, outlived: Codes, event: Flags, weights: Floats, sums: Floats
+) -> None:
+    """As `_count_misordered`, with weights, for the event's side of a pair and for the other."""
+    rank(ranking, risk, outlived, event)
+    for margin in (0.0, 5e-324):
+        set_margin(ranking, margin)
+        add_later(ranking, weights[1], sums[0])
+        add_earlier(ranking, weights[0], sums[1])
+
+
+def pair_weights(
+    risk: Floats, time: Floats, event: Flags, as_event: Floats, as_later: Floats
+) -> tuple[Floats, Floats]:
+    """The weight of each patient's comparable pairs, and of those of them in the wrong order.
+
+    The pair of an event ``i`` and a later patient ``j`` weighs ``as_event[i] * as_later[j]``.
+    It counts for both patients, and a tie in risk is half wrong.
+    """
+    outlived = event_times_outlived(time, event)
+    order = np.argsort(risk)
+    outlived, event = outlived[order], event[order]
+    weights = np.array([as_event[order] * event, as_later[order]])
+    events_at, later_at = (np.bincount(outlived, weight) for weight in weights)
+    later, earlier = later_at.sum() - later_at.cumsum(), events_at.cumsum() - events_at
+    pairs, wrong, sums = np.empty(len(risk)), np.empty(len(risk)), np.zeros_like(weights)
+    pairs[order] = weights[0] * later[outlived] + weights[1] * earlier[outlived]
+    # The rows are sorted already, so their places in the ranking are their positions.
+    _sum_misordered(new_ranking(outlived, event), risk[order], outlived, event, weights, sums)
+    wrong[order] = (weights * sums).sum(axis=0) / 2
+    return pairs, wrong
