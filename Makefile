@@ -1,7 +1,7 @@
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: reproduce test lint fuzz docs benchmark
+.PHONY: reproduce test lint fuzz docs benchmark peers accuracy
 
 reproduce: $(READY)
 	$(BIN)/survkern reproduce $(ARGS)
@@ -24,6 +24,19 @@ docs: $(READY)
 
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+# R's models to measure against, and more cohorts. Set CONDA to mamba or conda to use those.
+CONDA := micromamba
+peers: .venv-peers/.ready
+
+accuracy: peers
+	$(BIN)/python -m benchmarks.accuracy $(or $(ARGS),clinical)
+
+.venv-peers/.ready: benchmarks/environment.yml $(READY)
+	rm -rf .venv-peers
+	$(CONDA) env create --yes --quiet --prefix "$(CURDIR)/.venv-peers" --file $<
+	$(BIN)/python -m pip install --quiet SurvSet==0.2.11
+	touch $@
 
 $(READY): environment.yml pyproject.toml
 	sh create-environment.sh

@@ -1,33 +1,55 @@
-"""The gain in test C-index over Cox on real cohorts, and on small simulated ones."""
+"""Test C-index and integrated Brier score of our models and of R's, on the same splits.
 
+The peers are slow, so their predictions are kept in a folder. Ours are fitted on every run.
+"""
+
+import time as clock
 import warnings
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import click
+import joblib
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator, clone
 
 import survkern as sk
 from benchmarks import cohorts
-from benchmarks.peers import TunedBoosting, TunedForest
-from survkern.arrays import Flags, Fold
+from benchmarks.cohorts import Sample
+from benchmarks.peers import PEERS, Prediction, predict_in_r
+from survkern.arrays import Flags, Floats, Fold
+from survkern.catalogue import MODELS
+from survkern.cohort.outcome import Outcome
 from survkern.cohort.splits import repeat_seeds, stratified_split
-from survkern.evaluation.comparison import (
-    Comparison,
-    Resampled,
-    RunOptions,
-    Study,
-    named_models,
-    run,
-)
-from survkern.report.tables import as_text
-from survkern.studies.simulation import Recipe
-from survkern.studies.simulation.study import Simulated
 
-CAP = 450
-MODELS = ["cox", "recommended", "linear", "clinical", "cox_ensemble", "cox_range"]
-TARGETS = {"development": 0.012, "held-out": 0.006}
-LARGEST_LOSS = 0.005
+CAP = 450  # Training rows. Most clinical studies are no larger, and the peers stay affordable.
+FOLDER = Path("results/accuracy")
+OURS = ("kernel_cox", "recommended")
+
+
+class Suite(NamedTuple):
+    """Some cohorts, and the models that ours are measured against on them."""
+
+    load: Callable[[str], Sample]
+    cohorts: Iterable[str]
+    rivals: tuple[str, ...]
+    repeats: int = 10
+
+
+GLMNET = ("glmnet_ridge", "glmnet_lasso")
+SUITES = {
+    "clinical": Suite(
+        cohorts.clinical,
+        cohorts.CLINICAL,
+        ("cox", "cox_splines", "cox_ridge", "glmnet_ridge", "gam", "forest"),
+    ),
+    "competing": Suite(cohorts.competing, ("mgus2", "pbc", "follic"), ("csc", "fine_gray")),
+    "expression": Suite(cohorts.expression, cohorts.EXPRESSION, GLMNET),
+    "sparse": Suite(cohorts.sparse, ("weak", "strong"), (*GLMNET, "without_genes"), 5),
+    "noise": Suite(cohorts.with_noise, ("veteran", "pbc", "gbsg", "colon"), ("without_genes",), 5),
+}
 
 
 def capped_split(event: Flags, seed: int) -> Fold:
@@ -40,51 +62,117 @@ def capped_split(event: Flags, seed: int) -> Fold:
     return train, test
 
 
-def gains(result: Comparison) -> pd.DataFrame:
-    """Per cohort, Cox's mean test C-index and each model's paired gain over it."""
-    table = result.differences("cox").pivot(index="dataset", columns="model", values="difference")
-    cox = result.summary().query("model == 'cox'").set_index("dataset")["test_c_mean"]
-    table = table.loc[cox.index, result.scores["model"].unique()[1:]]
-    table.insert(0, "Cox's C", cox)
-    return pd.concat([table, table.agg(["mean", "median"])]).reset_index(names="cohort")
+def predict_here(model: BaseEstimator, sample: Sample, split: Fold, times: Floats) -> Prediction:
+    """Fit one of our models, with any genes as a block."""
+    (X, y, genes), (train, test), model = sample, split, clone(model)
+    if genes:
+        model.set_params(blocks={"genes": list(genes)})
+    X_train, X_test, start = X.iloc[train], X.iloc[test], clock.process_time()
+    model.fit(X_train, y[train])
+    if "competing" in y.dtype.names:
+        risk, incidence = model.predict_ranking(X_test), model.predict_incidence(X_test, times)
+    else:
+        risk, incidence = model.predict(X_test), 1 - model.predict_survival(X_test, times)
+    return Prediction(risk, np.asarray(incidence), clock.process_time() - start)
+
+
+def integrated_brier(outcome: Outcome, incidence: Floats, times: Floats) -> float:
+    """The mean Brier score over the times, weighted by the Kaplan-Meier of censoring."""
+    at, which = np.unique(outcome.time, return_inverse=True)
+    censored = np.bincount(which, ~outcome.ended)
+    at_risk = outcome.rows - np.cumsum(np.bincount(which)) + censored
+    uncensored = np.append(1, np.cumprod(1 - censored / np.maximum(at_risk, 1)))
+    over = outcome.time[:, None] <= times
+    later = np.maximum(uncensored[np.searchsorted(at, times, "right")], 1e-12)
+    weight = np.where(over, (outcome.ended / uncensored[which])[:, None], 1 / later)
+    brier = np.mean(weight * ((over & outcome.event[:, None]) - incidence) ** 2, axis=0)
+    return float(np.trapezoid(brier, times) / np.ptp(times))
+
+
+def score_cohort(
+    sample: Sample,
+    models: Mapping[str, BaseEstimator],
+    peers: Sequence[str],
+    repeats: int,
+    folder: Path,
+    cap: bool = True,
+) -> pd.DataFrame:
+    """Each model's mean scores over the splits. Peers that are not in the folder are run."""
+    outcome = Outcome.read(sample.y)
+    split = capped_split if cap else stratified_split
+    splits = [split(outcome.event, seed) for seed in repeat_seeds(0, repeats)]
+    shares = np.linspace(0.1, 0.8, 15)
+    times = np.unique(np.quantile(outcome.time[outcome.event], shares, method="lower"))
+    # The name changes with the question, so that a stale answer is never read.
+    key = joblib.hash(repr([list(sample.X), times.tolist(), [s[0].tolist() for s in splits]]))[:8]
+    files = {peer: folder / f"{peer}-{key}.joblib" for peer in peers}
+    if missing := [peer for peer in peers if not files[peer].exists()]:
+        folder.mkdir(parents=True, exist_ok=True)
+        for peer, predictions in predict_in_r(missing, sample, splits, times).items():
+            joblib.dump([tuple(prediction) for prediction in predictions], files[peer])
+    predicted = {peer: joblib.load(file) for peer, file in files.items()}
+    for name, model in models.items():
+        given = sample
+        if name == "without_genes":
+            given = Sample(sample.X.drop(columns=list(sample.genes)), sample.y)
+        predicted[name] = [predict_here(model, given, split, times) for split in splits]
+    rows = []
+    for name, predictions in predicted.items():
+        for (_, test), (risk, incidence, seconds) in zip(splits, predictions, strict=True):
+            seen = outcome.take(test)
+            c = sk.concordance(seen.by_cause()[0].to_target(), risk)
+            rows.append((name, c, integrated_brier(seen, incidence, times), seconds))
+    scores = pd.DataFrame(rows, columns=["model", "c", "ibs", "seconds"])
+    return scores.groupby("model", sort=False).mean(skipna=False)
+
+
+def summary(scores: pd.DataFrame, ours: str) -> pd.DataFrame:
+    """One model against each other, and the best rival on each cohort: means, medians and wins."""
+    columns = {}
+    for measure, sign in (("c", 1), ("ibs", -1)):
+        table = sign * scores[measure].unstack(sort=False)
+        table["best rival"] = table.drop(columns=[ours, *OURS], errors="ignore").max(axis=1)
+        gain = table.rsub(table[ours], axis=0)
+        columns |= {
+            measure: sign * table.mean(),
+            f"{measure}: mean gain": gain.mean(),
+            f"{measure}: median gain": gain.median(),
+            f"{measure}: wins": (gain > 0).sum().astype(str) + "/" + gain.count().astype(str),
+        }
+    seconds = scores["seconds"].groupby("model").mean()
+    return pd.DataFrame(columns).assign(**{"time ratio": seconds / seconds[ours]})
 
 
 @click.command()
-@click.argument("which", type=click.Choice(["development", "held-out", "weak"]))
+@click.argument("suite", type=click.Choice(list(SUITES)))
+@click.option("--cohort", "names", multiple=True, help="Only this cohort. Repeatable.")
+@click.option("--model", "chosen", multiple=True, help="Only this model or peer. Repeatable.")
 @click.option("--uncapped", is_flag=True, help="Use all the training rows.")
-@click.option("--peers", is_flag=True, help="Add tuned forests and boosting, which take long.")
-@click.option("--repeats", default=30)
-@click.option("--jobs", default=-1)
-@click.option("--out", help="A folder to save and resume the run in.")
-def main(which: str, uncapped: bool, peers: bool, repeats: int, **options: Any) -> None:
-    """Print the gains, and whether the recommended model meets its targets."""
-    warnings.simplefilter("ignore", sk.MissingValueWarning)
-    models = named_models(MODELS) | (
-        {"forest": TunedForest(), "boosting": TunedBoosting()} if peers else {}
-    )
-    seeds, studies = repeat_seeds(0, repeats), []
-    if which == "weak":
-        for rows in (100, 200, 300):
-            studies.append(
-                Study(f"{rows} rows", "I", Simulated(Recipe(rows, strength=0.4), seeds), models)
+@click.option("--repeats", type=int, help="Splits per cohort.")
+@click.option("--out", type=Path, default=FOLDER, help="Where the peers' predictions are kept.")
+def main(
+    suite: str, names: list[str], chosen: list[str], uncapped: bool, repeats: int | None, out: Path
+) -> None:
+    """Print each cohort's scores, then the gains of our two models. A positive gain is better."""
+    warnings.simplefilter("ignore", sk.DataWarning)
+    warnings.simplefilter("ignore", sk.RWarning)
+    load, every, rivals, usual = SUITES[suite]
+    chosen = chosen or [*OURS, *rivals]
+    makers = MODELS | {"without_genes": MODELS["kernel_cox"]}
+    models = {name: makers[name]() for name in chosen if name not in PEERS}
+    peers = [name for name in chosen if name in PEERS]
+    scores = pd.concat(
+        {
+            name: score_cohort(
+                load(name), models, peers, repeats or usual, out / suite / name, not uncapped
             )
-    else:
-        for name in cohorts.DEVELOPMENT if which == "development" else cohorts.HELD_OUT:
-            X, y = cohorts.load(name)
-            print(f"{name}: {len(y):,} rows, {y['event'].sum():,} events; {', '.join(X)}")
-            patients = Resampled(X, y, seeds, stratified_split if uncapped else capped_split)
-            studies.append(Study(name, "I", patients, models))
-    table = gains(run(studies, RunOptions(**options)))
-    print(as_text(table, "github"))
-    ours = table["recommended"]
-    checks = [("Mean gain", ours.iloc[-2], TARGETS[which])] if which in TARGETS else []
-    if which == "development":
-        checks.append(("Worst cohort", ours.iloc[:-2].min(), -LARGEST_LOSS))
-    if which == "held-out":  # Cox overfits its 80 genes so badly that it would carry the mean.
-        clinical = ours.iloc[:-2][table["cohort"] != "breast_cancer"]
-        checks.append(("Without breast_cancer", clinical.mean(), TARGETS[which]))
-    for what, gain, target in checks:
-        print(f"{what}: {gain:+.4f}, target {target:+.3f}, {'met' if gain >= target else 'MISSED'}")
+            for name in names or every
+        }
+    )
+    tables = {measure: scores[measure].unstack(sort=False) for measure in scores}
+    tables |= {f"{ours} against": summary(scores, ours) for ours in OURS if ours in models}
+    for title, table in tables.items():
+        print(table.rename_axis(title).to_markdown(floatfmt=".4f"), end="\n\n")
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ def calibration_gap(X: pd.DataFrame, y: Target, model: sk.CoxPH | sk.SurvivalSVM
 def main() -> None:
     """Print both measures for real and simulated cohorts."""
     warnings.simplefilter("ignore", sk.DataWarning)
-    data = {name: cohorts.load(name) for name in ("gbsg", "rotterdam")}
+    data = {name: cohorts.clinical(name)[:2] for name in ("gbsg", "rotterdam")}
     for truth, shape in (("cox", "linear"), ("aft", "linear"), ("cox", "u-shaped")):
         data[f"simulated, {truth}, {shape}"] = sk.make_cohort(1500, truth=truth, shape=shape)[:2]
     rows = []

@@ -1,16 +1,27 @@
 """Real cohorts for the accuracy benchmark: one row per patient, baseline covariates only."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 from sksurv import datasets as sksurv_data
 
 from survkern import r
 from survkern.cohort.covariates import complete_cases
-from survkern.cohort.target import Target
+from survkern.cohort.target import Target, make_target
 from survkern.datasets import Source, load_dataset
 
-Cohort = tuple[pd.DataFrame, Target]
+
+class Sample(NamedTuple):
+    """A cohort, and which of its columns are genes."""
+
+    X: pd.DataFrame
+    y: Target
+    genes: tuple[str, ...] = ()
+
+
+Loader = Callable[[], tuple[pd.DataFrame, Target]]
 Reshape = Callable[[pd.DataFrame], pd.DataFrame]
 
 
@@ -21,19 +32,39 @@ def from_r(
     nominal: str = "",
     reshape: Reshape = lambda table: table,
     package: str = "survival",
-) -> Callable[[], Cohort]:
+) -> Loader:
     """A loader for one of R's data sets, given its time, event and event value."""
     covariates = (*numbers.split(), *nominal.split())
     source = Source((package, name), *outcome, covariates, tuple(nominal.split()))
     return lambda: source.split(reshape(r.read_dataset(package, name)))
 
 
-def from_sksurv(load: Callable[[], Cohort], drop: str = "") -> Callable[[], Cohort]:
+def from_sksurv(load: Loader, drop: str = "") -> Loader:
     """A loader for one of scikit-survival's data sets."""
 
-    def cohort() -> Cohort:
+    def cohort() -> tuple[pd.DataFrame, Target]:
         X, y = load()
         return X.drop(columns=drop.split()), y.astype([("event", "?"), ("time", "f8")])
+
+    return cohort
+
+
+def from_survset(name: str, drop: str = "") -> Loader:
+    """A loader for one of SurvSet's data sets, less the columns that match ``drop``.
+
+    A variable that comes both as a number and as a factor is kept as the number.
+    """
+
+    def cohort() -> tuple[pd.DataFrame, Target]:
+        from SurvSet.data import SurvLoader
+
+        table = SurvLoader().load_dataset(name)["df"]
+        numbers = table.filter(regex="^num_").rename(columns=lambda column: column[4:])
+        factors = table.filter(regex="^fac_").rename(columns=lambda column: column[4:])
+        factors = factors.drop(columns=numbers.columns, errors="ignore")
+        X = pd.concat([factors.astype("category"), numbers], axis=1)
+        X = X.loc[:, ~X.columns.str.fullmatch(drop)].reset_index(drop=True)
+        return X, make_target(table["time"], table["event"], 1, 0)
 
     return cohort
 
@@ -50,8 +81,7 @@ def first_exacerbation(trial: pd.DataFrame) -> pd.DataFrame:
     return trial.assign(time=start.fillna(followed), status=start.notna()).drop_duplicates("id")
 
 
-# The recommended model was designed on these.
-DEVELOPMENT = {
+CLINICAL: dict[str, Loader] = {
     **{
         name: lambda name=name: load_dataset(name)
         for name in ("pancreatic", "veteran", "lung", "melanoma")
@@ -84,10 +114,6 @@ DEVELOPMENT = {
     "nafld1": from_r("nafld1", ("futime", "status", 1), "age weight height bmi", "male"),
     "whas500": from_sksurv(sksurv_data.load_whas500, drop="los"),
     "aids": from_sksurv(sksurv_data.load_aids),
-}
-
-# These were listed before that design began, and scored only after it was fixed.
-HELD_OUT = {
     "mgus": from_r("mgus", ("futime", "death", 1), "age dxyr alb creat hgb mspike", "sex"),
     "myeloid": from_r("myeloid", ("futime", "death", 1), "", "trt sex flt3"),
     "udca1": from_r("udca1", ("futime", "status", 1), "bili riskscore", "trt stage"),
@@ -120,9 +146,81 @@ HELD_OUT = {
         package="MASS",
     ),
     "breast_cancer": from_sksurv(sksurv_data.load_breast_cancer),
+    **{
+        name: from_survset(name)
+        for name in (
+            "acath burn dataDIVAT1 dataDIVAT2 dataDIVAT3 Dialysis Framingham LeukSurv Pbc3 "
+            "prostate stagec TRACE wpbc"
+        ).split()
+    },
+    # Dropped below: columns that a third or more of the patients lack, and recodings of others.
+    "hepatoCellular": from_survset("hepatoCellular", r"CD\d.*|Ki67"),
+    "pharmacoSmoking": from_survset("pharmacoSmoking", "ageGroup."),
+    # surv2md1 is the prediction of a model that was fitted to these patients' outcomes.
+    "rhc": from_survset("rhc", "adld3p|urin1|surv2md1"),
+    "smarto": from_survset("smarto", "(sys|dias)t(bp|h)"),
+    # zincset says who was sampled for a case-control study, which depends on the outcome.
+    "zinc": from_survset("zinc", "agestr|stdagepill|dysp2|(sev|mod|mil)dysp|zincset"),
+}
+
+# Each expression cohort's clinical columns. The others are genes.
+EXPRESSION = {
+    "nki70": "Diam N ER Grade Age",
+    "dataOvarian1": "group debulk",
+    "gse1992": "er_positive node_status grade age size",
+    "DBCD": "",
+    "chop": "",
+    "MCLcleaned": "",
 }
 
 
-def load(name: str) -> Cohort:
-    """A cohort's complete cases."""
-    return complete_cases(*(DEVELOPMENT | HELD_OUT)[name]())
+def clinical(name: str) -> Sample:
+    """A clinical cohort's complete cases."""
+    return Sample(*complete_cases(*CLINICAL[name]()))
+
+
+def expression(name: str) -> Sample:
+    """An expression cohort's complete cases."""
+    X, y = from_survset(name)()
+    # SurvSet makes a level of a factor's gaps. Unpenalised, so rare a level diverges.
+    factors = X.select_dtypes("category")
+    factors = factors.astype(object).mask(factors.isin(["missing"])).astype("category")
+    X, y = complete_cases(X.assign(**factors), y)
+    return Sample(X, y, tuple(X.columns.drop(EXPRESSION[name].split())))
+
+
+def competing(name: str) -> Sample:
+    """Progression in mgus2, death in pbc and relapse in follic, each with one competing cause."""
+    if name == "follic":
+        return Sample(*from_survset(name, "rt")())  # Everyone had radiotherapy.
+    X, table = CLINICAL[name]()[0], r.read_dataset("survival", name)
+    if name == "pbc":
+        y = make_target(table["time"], table["status"], 2, 0)
+    else:
+        y = make_target(table["ptime"], (2 * table["death"]).mask(table["pstat"] == 1, 1), 1, 0)
+    return Sample(*complete_cases(X, y))
+
+
+def random_genes(rows: int, count: int) -> pd.DataFrame:
+    """Independent standard normal columns."""
+    values = np.random.default_rng([rows, count]).normal(size=(rows, count))
+    return pd.DataFrame(values).add_prefix("gene")
+
+
+def sparse(name: str) -> Sample:
+    """450 simulated patients: age, stage, and five real genes in 2,000."""
+    random, genes = np.random.default_rng(0), random_genes(450, 2000)
+    X = pd.DataFrame({"age": random.normal(60, 10, 450), "stage": random.integers(1, 5, 450)})
+    log_hazard_ratio = {"weak": 0.25, "strong": 0.5}[name]
+    risk = 0.04 * (X.age - 60) + 0.4 * (X.stage - 2.5)
+    risk += log_hazard_ratio * genes.iloc[:, :5].sum(axis=1)
+    time, censoring = random.exponential(np.exp(-risk)), random.exponential(2, 450)
+    y = make_target(np.minimum(time, censoring), time < censoring)
+    return Sample(X.join(genes), y, tuple(genes))
+
+
+def with_noise(name: str) -> Sample:
+    """A clinical cohort, and 20,000 genes that have nothing to do with it."""
+    X, y, _ = clinical(name)
+    genes = random_genes(len(X), 20_000)
+    return Sample(X.reset_index(drop=True).join(genes), y, tuple(genes))

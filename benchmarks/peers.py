@@ -1,61 +1,59 @@
-"""Tuned forests and boosting, from scikit-survival."""
+"""Running the R peers in peers.R on a cohort's splits."""
 
-import itertools
-from typing import Any, Self
+import os
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sksurv.ensemble import GradientBoostingSurvivalAnalysis, RandomSurvivalForest
 
-from survkern.arrays import Floats
-from survkern.cohort.splits import make_folds
-from survkern.solver import concordances
+from benchmarks.cohorts import Sample
+from survkern.arrays import Floats, Fold
+from survkern.cohort.outcome import Outcome
 
-
-class Tuned(BaseEstimator):
-    """An estimator that predicts with the model that it chose."""
-
-    model_: Any
-
-    def predict(self, X: Floats) -> Floats:
-        """The chosen model's risks."""
-        return np.asarray(self.model_.predict(X))
+# An Rscript that has the packages in benchmarks/environment.yml. `make peers` builds one.
+RSCRIPT = os.environ.get("SURVKERN_PEERS_RSCRIPT", ".venv-peers/bin/Rscript")
+PEERS = ("gam", "glmnet_ridge", "glmnet_lasso", "forest", "csc", "fine_gray")
 
 
-class TunedForest(Tuned):
-    """150 trees, with the leaf size and the variables per split chosen out of bag."""
+class Prediction(NamedTuple):
+    """What a model says of one split's test rows, and the processor time that it took."""
 
-    def fit(self, X: Floats, y: Any) -> Self:
-        """Fit six forests, and keep the best."""
-        settings = {"oob_score": True, "low_memory": True, "random_state": 0}
-        forests = (
-            RandomSurvivalForest(150, min_samples_leaf=leaf, max_features=share, **settings)
-            for leaf, share in itertools.product((5, 15, 30), ("sqrt", 0.6))
-        )
-        self.model_ = max((forest.fit(X, y) for forest in forests), key=lambda f: f.oob_score_)
-        return self
+    risk: Floats
+    incidence: Floats  # Rows by times.
+    seconds: float
 
 
-class TunedBoosting(Tuned):
-    """Cox-loss boosting, with the depth (1 or 3) and up to 200 rounds chosen by three folds."""
+def predict_in_r(
+    peers: Sequence[str], sample: Sample, splits: Sequence[Fold], times: Floats
+) -> dict[str, list[Prediction]]:
+    """Each peer's predictions for each split."""
+    outcome, genes = Outcome.read(sample.y), set(sample.genes)
+    columns = {"time": outcome.time, "cause": np.where(outcome.event, 1, 2 * outcome.ended)}
+    for k, (name, column) in enumerate(sample.X.items()):
+        if column.dtype == "category":
+            columns[f"factor{k}"] = column.cat.codes
+        else:
+            columns[f"{'gene' if name in genes else 'number'}{k}"] = column
+    roles = np.zeros((outcome.rows, len(splits)))
+    for k, (train, test) in enumerate(splits):
+        roles[train, k], roles[test, k] = 1, 2
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        np.array(list(columns.values()), float).tofile(folder / "cohort.bin")
+        np.savetxt(folder / "columns.txt", list(columns), "%s")
+        np.savetxt(folder / "roles.txt", roles, "%d")
+        np.savetxt(folder / "times.txt", times)
+        # The R that survkern embeds leaves its own paths in the environment.
+        clean = {name: value for name, value in os.environ.items() if not name.startswith("R_")}
+        command = [RSCRIPT, Path(__file__).with_suffix(".R"), folder, *peers]
+        subprocess.run(command, check=True, env=clean)
 
-    def fit(self, X: Floats, y: Any) -> Self:
-        """Score every round of every depth, and refit the best."""
+        def read(peer: str, split: int) -> Prediction:
+            values = np.fromfile(folder / f"{peer}-{split}.bin")
+            table = values[1:].reshape(-1, 1 + len(times))
+            return Prediction(table[:, 0], table[:, 1:], values[0])
 
-        def booster(depth: int, rounds: int) -> GradientBoostingSurvivalAnalysis:
-            settings = {"subsample": 0.5, "min_samples_leaf": 5, "random_state": 0}
-            return GradientBoostingSurvivalAnalysis(
-                n_estimators=rounds, max_depth=depth, **settings
-            )
-
-        depths, scores = (1, 3), np.zeros((2, 200))
-        for (k, depth), (train, test) in itertools.product(
-            enumerate(depths), make_folds(3, y["event"], 0)
-        ):
-            staged = np.array(
-                [*booster(depth, 200).fit(X[train], y[train]).staged_predict(X[test])]
-            )
-            scores[k] += concordances(staged, y["time"][test], y["event"][test])
-        k, last = np.unravel_index(scores.argmax(), scores.shape)
-        self.model_ = booster(depths[k], int(last) + 1).fit(X, y)
-        return self
+        return {peer: [read(peer, k) for k in range(len(splits))] for peer in peers}
