@@ -148,10 +148,21 @@ CLINICAL: dict[str, Loader] = {
     "breast_cancer": from_sksurv(sksurv_data.load_breast_cancer),
     **{
         name: from_survset(name)
-        for name in (
-            "acath burn dataDIVAT1 dataDIVAT2 dataDIVAT3 Dialysis Framingham LeukSurv Pbc3 "
-            "prostate stagec TRACE wpbc"
-        ).split()
+        for name in [
+            "acath",
+            "burn",
+            "dataDIVAT1",
+            "dataDIVAT2",
+            "dataDIVAT3",
+            "Dialysis",
+            "Framingham",
+            "LeukSurv",
+            "Pbc3",
+            "prostate",
+            "stagec",
+            "TRACE",
+            "wpbc",
+        ]
     },
     # Dropped below: columns that a third or more of the patients lack, and recodings of others.
     "hepatoCellular": from_survset("hepatoCellular", r"CD\d.*|Ki67"),
