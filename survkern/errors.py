@@ -1,16 +1,21 @@
 """The errors and warnings that survkern raises, and the phrases that they share."""
 
 import difflib
+import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 _quiet = ContextVar("quiet", default=False)
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class SurvkernError(Exception):
     """Any error whose message is written for the user."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class DataError(SurvkernError, ValueError):
@@ -36,7 +41,7 @@ class RWarning(UserWarning):
 def warn(message: str, category: type[Warning] = DataWarning) -> None:
     """Warn the user, unless this thread is inside `quietly`."""
     if not _quiet.get():
-        warnings.warn(message, category, stacklevel=3)
+        warnings.warn(printable(message), category, stacklevel=3)
 
 
 @contextmanager
@@ -47,6 +52,11 @@ def quietly() -> Iterator[None]:
         yield
     finally:
         _quiet.reset(token)
+
+
+def printable(text: str) -> str:
+    """Text with its control characters spelt out, so that it cannot command a terminal."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def listing(items: Iterable[object], most: int = 6) -> str:
