@@ -10,8 +10,8 @@ import numpy as np
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 # In a genotype, AA, Aa and aa are three levels. Stage II is not a genotype.
 _GENOTYPE = re.compile(r"([a-hj-z])\1", re.IGNORECASE)
-# A band such as "40-49" is a level.
-_BAND = r"\d+ ?(-|\u2013|to) ?\d"
+# A band such as "40-49" is a level, and so is a code such as "8140/3" or "4a+".
+_BAND = r"\d+ ?(-|\u2013|to) ?\d|\d{4}/\d\b|\d[a-eA-E]\d?[+-]?$"
 _MEASUREMENT = re.compile(rf"(?!{_BAND})[<>=\u2264\u2265~$\u20ac\u00a3 ]*[+-]?[.,]?\d")
 
 

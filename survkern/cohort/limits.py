@@ -7,7 +7,7 @@ import psutil
 
 from survkern.errors import DataError
 
-LIMITS = {"rows": 20_000_000, "columns": 2_000, "levels": 1_000, "regression terms": 2_000}
+LIMITS = {"rows": 20_000_000, "columns": 100_000, "levels": 1_000, "regression terms": 2_000}
 # Squares of numbers past these, as in a variance, would not fit in a double.
 LARGEST_NUMBER = 1e100
 SMALLEST_RANGE = 1e-100
@@ -16,9 +16,14 @@ LARGEST_FILE = 4 * 2**30
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
     """The content of a file that is within the limit."""
-    if Path(path).stat().st_size > LARGEST_FILE:
-        raise DataError(f"{path} is past the limit of {LARGEST_FILE // 2**30} GB for a file.")
+    check_file_size(Path(path).stat().st_size, os.fspath(path))
     return Path(path).read_bytes()
+
+
+def check_file_size(size: int, what: str) -> None:
+    """Refuse more bytes than the stated limit."""
+    if size > LARGEST_FILE:
+        raise DataError(f"{what} is past the limit of {LARGEST_FILE // 2**30} GB for a file.")
 
 
 def check_size(what: str, count: int, where: str = "The data") -> None:
