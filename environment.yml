@@ -15,3 +15,4 @@ dependencies:
   - numba>=0.61,<1
   - matplotlib-base>=3.10,<4
   - pyarrow-core>=17
+  - libparquet

@@ -13,6 +13,7 @@ from .evaluation.comparison import compare as compare
 from .evaluation.comparison import load_results as load_results
 from .files import read_cohort as read_cohort
 from .files import read_patients as read_patients
+from .files import reading_of as reading_of
 from .kernels import AdaptiveKernel as AdaptiveKernel
 from .kernels import ClinicalKernel as ClinicalKernel
 from .kernels import EnsembleKernel as EnsembleKernel

@@ -8,15 +8,22 @@ from typing import Any
 import click
 
 from survkern.cli.options import FILE, KERNELS, report_end, run_options
-from survkern.cli.reading import cohort_options, file_options, take_cohort, take_file_options
+from survkern.cli.reading import Training, cohort_options, file_options, take_cohort, take_patients
 
 
-def _model(kernel: str, selector: Any) -> Any:
+def _model(kernel: str, cohort: Training) -> Any:
     from sklearn.base import clone
 
     from survkern.evaluation.comparison import MODELS
 
-    return clone(MODELS[kernel]).set_params(selector=selector)
+    return clone(MODELS[kernel]).set_params(selector=cohort.selector)
+
+
+def _take_plain_cohort(options: dict[str, Any]) -> Training:
+    cohort = take_cohort(options)
+    if cohort.sample_weight is not None or cohort.strata or cohort.blocks:
+        raise click.UsageError("This command cannot honour --weights, --strata or --block.")
+    return cohort
 
 
 @click.command()
@@ -40,14 +47,15 @@ def _model(kernel: str, selector: Any) -> Any:
 def compare(kernel: tuple[str, ...], report: bool, **options: Any) -> None:
     """Compare models on the cohort in FILE (CSV, TSV, Excel or .rds)."""
     from survkern.evaluation import comparison
+    from survkern.files import CohortFile
     from survkern.files.writing import write_atomically
     from survkern.report import tables, words
 
     path = Path(options["file"])
-    cohort, selector = take_cohort(options)
+    cohort = _take_plain_cohort(options)
     models = ["cox", *kernel] if kernel else None
     result = comparison.compare(
-        cohort.X, cohort.y, models, selector=selector, name=path.stem, **options
+        cohort.X, cohort.y, models, selector=cohort.selector, name=path.stem, **options
     )
     assert result.folder
     summary, differences = result.summary(), result.differences("cox")
@@ -63,8 +71,11 @@ def compare(kernel: tuple[str, ...], report: bool, **options: Any) -> None:
 
         shown = next((name for name in kernel if name in KERNELS), "recommended")
         with warnings.catch_warnings(action="ignore"):  # The splits have given the same ones.
-            model = _model(shown, selector).fit(cohort.X, cohort.y)
-        write_atomically(result.folder / "report.html", render(path.name, cohort, model, result))
+            model = _model(shown, cohort).fit(cohort.X, cohort.y)
+        write_atomically(
+            result.folder / "report.html",
+            render(path.name, CohortFile(cohort.X, cohort.y, cohort.reading), model, result),
+        )
     report_end(result)
 
 
@@ -84,14 +95,15 @@ def compare(kernel: tuple[str, ...], report: bool, **options: Any) -> None:
 )
 def fit(kernel: str, alpha: float | None, out: str, report: str | None, **options: Any) -> None:
     """Fit a model to the cohort in FILE, and save it."""
+    from survkern.files import CohortFile
     from survkern.files.writing import write_atomically
     from survkern.metrics import concordance
     from survkern.report.tables import as_text
 
     path = Path(options["file"])
     _check_outputs(path, {".json": Path(out)} | ({".html": Path(report)} if report else {}))
-    cohort, selector = take_cohort(options)
-    model = _model(kernel, selector)
+    cohort = _take_plain_cohort(options)
+    model = _model(kernel, cohort)
     if alpha is not None:
         model.set_params(alpha=alpha)
     model.fit(cohort.X, cohort.y).save(out)
@@ -102,7 +114,9 @@ def fit(kernel: str, alpha: float | None, out: str, report: str | None, **option
     if report:
         from survkern.report.page import render
 
-        write_atomically(report, render(path.name, cohort, model))
+        write_atomically(
+            report, render(path.name, CohortFile(cohort.X, cohort.y, cohort.reading), model)
+        )
         click.echo(f"Saved {report}")
 
 
@@ -136,14 +150,12 @@ def predict(
     import pandas as pd
 
     from survkern.cohort.labels import label
-    from survkern.files import account, read_patients_file
     from survkern.files.writing import csv_text
     from survkern.svm import load_model
 
     fitted = load_model(model)
     times = fitted.check_times(list(dict.fromkeys(at)))
-    X, readings = read_patients_file(file, fitted, options["id"], take_file_options(options))
-    click.echo(account(readings), err=True)
+    X = take_patients(options, file, fitted.schema_)
     columns: dict[str, Any] = {
         "risk": fitted.predict(X),
         "risk_group": fitted.predict_risk_group(X, groups),

@@ -1,48 +1,26 @@
-"""A cohort from a file: its outcomes, its covariates, and an account of every column."""
+"""A cohort from a file: one valid row per patient, covariates that are fair, and the record."""
 
-import functools
-import sys
-import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
-from tabulate import tabulate
 
-from survkern.cohort.labels import label, one_or_more
+from survkern.arrays import Flags, Floats
+from survkern.cohort.covariates import Variable
 from survkern.cohort.target import Target
-from survkern.errors import DataError, DataWarning, listing, quoted
-from survkern.files import screening
-from survkern.files.covariates import Declared, Reading, describe, read_covariate
-from survkern.files.frames import as_text
-from survkern.files.outcomes import read_outcomes
-from survkern.files.tables import FileOptions, Source, Table, read_table
+from survkern.errors import listing, warn
+from survkern.files import checks
+from survkern.files.blocks import UNMATCHED, id_column, join_blocks
+from survkern.files.choosing import Chosen, choose, choose_by_schema, read_columns
+from survkern.files.formats import FileOptions, Source
+from survkern.files.outcomes import Outcomes, read_outcomes
+from survkern.files.reading import KEEP, READING, Reading, describe_columns, file_name, refuse
+from survkern.files.repeated import Patients, find_patients, refuse_start_stop
+from survkern.files.roles import Places, Roles
+from survkern.files.tables import NO_PATIENT, Table, read_table
 
-
-@dataclass(frozen=True)
-class Roles:
-    """What the user says of a file's columns. `read_cohort` describes each."""
-
-    time: str
-    event: str
-    event_value: object = None
-    id: str | None = None
-    drop: Sequence[str] = ()
-    kinds: Mapping[str, Declared] = field(default_factory=dict)
-    keep: Sequence[str] = ()  # Covariates, whatever they look like.
-    drop_invalid: bool = False
-
-    def by_column(self, table: Table) -> dict[str, str]:
-        """The role of each column that is no covariate, by its name in the table."""
-        given = [(self.time, "time"), (self.event, "event"), *((n, "dropped") for n in self.drop)]
-        given += [(self.id, "ID")] if self.id else []
-        given += [(name, "covariate") for name in (*self.kinds, *self.keep)]
-        roles: dict[str, str] = {}
-        for name, role in given:
-            if roles.setdefault(table.find(name).name, role) != role:
-                raise DataError(f"Column {name!r} is given two roles. Give it one.")
-        return {name: role for name, role in roles.items() if role != "covariate"}
+_REPEAT = "a patient's further rows"
 
 
 class CohortFile(NamedTuple):
@@ -50,117 +28,157 @@ class CohortFile(NamedTuple):
 
     X: pd.DataFrame
     y: Target
-    readings: list[Reading]
+    reading: Reading
+    sample_weight: Floats | None = None
+    extra: pd.DataFrame | None = None  # Further columns that were asked for, row for row.
 
 
-def account(readings: Sequence[Reading]) -> str:
-    """How every column was read, as a plain table."""
-    rows = [(*reading[:2], reading.missing or "", reading.detail) for reading in readings]
-    return tabulate(rows, ("column", "read as", "missing", "values"), disable_numparse=True)
+class _Rows:
+    """The rows that are still in, and why the others are not."""
 
+    def __init__(self, table: Table, outcomes: Outcomes, patients: Patients | None) -> None:
+        self.table, self.outcomes, self.patients = table, outcomes, patients
+        self.left_out = {NO_PATIENT: table.margin}
+        self.problems: list[str] = []
 
-def read_cohort(
-    path: Source,
-    time: str,
-    event: str,
-    *,
-    event_value: object = None,
-    id: str | None = None,
-    drop: Sequence[str] = (),
-    kinds: Mapping[str, Declared] | None = None,
-    drop_invalid: bool = False,
-    encoding: str = "utf-8",
-    decimal: str | None = None,
-    sheet: str | None = None,
-    show: bool = True,
-) -> tuple[pd.DataFrame, Target]:
-    """Read a cohort from a CSV, TSV, Excel or ``.rds`` file, with one row per patient.
+    def keep(self, rows: Flags, reason: str) -> Flags:
+        """Leave the other rows out, for this reason."""
+        if not rows.any():
+            refuse([*self.problems, f"No row is left, after those with {reason}."])
+        self.left_out[reason] = self.left_out.get(reason, 0) + int(np.count_nonzero(~rows))
+        if not rows.all():
+            self.table, self.outcomes = self.table.take(rows), self.outcomes.take(rows)
+            self.patients = self.patients and self.patients.take(rows)
+        return rows
 
-    Columns that look like IDs, row numbers, dates or free text are left out,
-    with a warning. Anything ambiguous is an error that says how to settle it.
+    def settle_repeats(self, repeated: str | None, cluster: int | None) -> Flags:
+        """Keep each patient's first row, unless their rows are to be a group."""
+        patients, everyone = self.patients, np.ones(len(self.table.rows), bool)
+        if patients is None or repeated == "cluster":
+            return everyone
+        if repeated == "first":
+            self.outcomes = self.outcomes.take(
+                patients.outcome_rows(self.outcomes, self.table.rows)
+            )
+        elif cluster is not None and patients.are_within(self.table.column(cluster).codes):
+            return everyone
+        else:  # Go on, to find the other problems.
+            self.problems.append(patients.message(self.table.rows))
+        return self.keep(patients.firsts, _REPEAT)
 
-    Parameters
-    ----------
-    path : path or DataFrame
-    time, event : str
-        The outcome's columns. Names are matched whatever their letter case.
-    event_value : scalar or list, optional
-        What means that the event happened. It is needed unless the column is
-        coded 0/1, true/false, yes/no or dead/alive.
-    id : str, optional
-        A column to use as the index of ``X``.
-    drop : sequence of str
-        Columns to leave out.
-    kinds : mapping, optional
-        From a column to ``"continuous"``, ``"ordinal"``, ``"nominal"``, or the
-        list of an ordinal column's levels in order. A column named here is always used.
-    drop_invalid : bool
-        Leave out rows with a missing or negative time, or a missing event.
-    encoding : str
-    decimal : {".", ","}, optional
-        The decimal mark, where the file leaves it open.
-    sheet : str, optional
-    show : bool
-        Print how every column was read, on standard error.
-
-    Examples
-    --------
-    >>> X, y = read_cohort(sk.EXAMPLE_FILE, time="days", event="died", id="patient", show=False)
-    >>> X.shape
-    (400, 6)
-    """
-    dropped = one_or_more(drop)
-    roles = Roles(time, event, event_value, id, dropped, kinds or {}, drop_invalid=drop_invalid)
-    cohort = read_cohort_file(path, roles, FileOptions(encoding, decimal, sheet))
-    if show:
-        print(account(cohort.readings), file=sys.stderr)
-    return cohort.X, cohort.y
-
-
-def read_cohort_file(path: Source, roles: Roles, options: FileOptions) -> CohortFile:
-    """`read_cohort`, with the account of its columns."""
-    table = read_table(path, [roles.time, roles.event], options)
-    role_of = roles.by_column(table)
-    table, y, details = read_outcomes(
-        table, roles.time, roles.event, roles.event_value, roles.drop_invalid
-    )
-    kinds = {table.find(name).name: kind for name, kind in roles.kinds.items()}
-    wanted = {*kinds, *(table.find(name).name for name in roles.keep)}
-    readings, covariates, guessed = [], {}, []
-    for column in table.columns:
-        name = column.name
-        read = functools.cache(
-            functools.partial(read_covariate, column, kinds.get(name), table.decimal)
-        )
-        if name in role_of:
-            readings.append(Reading(name, role_of[name], details.get(role_of[name], "")))
-        elif name not in wanted and (reason := screening.reason_to_leave_out(column, read)):
-            readings.append(Reading(name, "left out", reason))
-            guessed += [f"{name!r} ({reason})"] if name else []
-            if screening.names_patients(name) and not roles.id:
-                _one_row_each(column)
+    def settle_invalid(self, at: Places, drop_invalid: bool) -> None:
+        """Leave out the rows with no valid outcome, if that was asked for and is fair."""
+        if not (faults := self.outcomes.faults(self.table, at)):
+            return
+        invalid = np.logical_or.reduce(list(faults.values()))
+        found = "; ".join(f"{f} in row(s) {listing(self.table.rows[r])}" for f, r in faults.items())
+        if bias := self.outcomes.bias_of_dropping(invalid):
+            refuse([*self.problems, f"{found}. {bias}"])
+        if drop_invalid:
+            warn(f"Left out {invalid.sum():,} rows: {found}.")
         else:
-            covariates[name] = read()
-            readings.append(describe(read()))
-    if guessed:
-        message = f"Not used as covariates: {listing(guessed, 20)}. To use one, declare its kind."
-        warnings.warn(message, DataWarning, stacklevel=3)
-    if not covariates:
-        raise DataError("There is no column that can be used as a covariate.")
-    index = (
-        pd.Index(_one_row_each(as_text(table.find(roles.id))))
-        if roles.id
-        else pd.RangeIndex(len(y))
-    )
-    return CohortFile(pd.DataFrame(covariates).set_axis(index), y, readings)
+            self.problems.append(
+                f"{found}. Mend them, or leave them out with drop_invalid (--drop-invalid)."
+            )
+        self.keep(~invalid, "no valid outcome")
 
 
-def _one_row_each(ids: pd.Series) -> pd.Series:
-    """A patient with two rows would be in both the training and the test rows."""
-    if len(repeats := ids[ids.duplicated() & ids.notna()]):
-        raise DataError(
-            f"Column {ids.name!r} repeats {quoted(map(label, repeats.unique()), 3)} in row(s) "
-            f"{listing(repeats.index, 3)}, but there must be one row per patient. "
-            "If it does not identify patients, drop it."
+def read_cohort_file(
+    source: Source,
+    roles: Roles,
+    options: FileOptions,
+    variables: Sequence[Variable] | None = None,
+    extra: Sequence[str] = (),
+) -> CohortFile:
+    """`read_cohort`. With ``variables``, the covariates are those of a model to be scored."""
+    table = read_table(source, roles.named, options)
+    at = roles.locate(table)
+    outcomes = read_outcomes(table, roles, at, options.date_order)
+    rows = _Rows(table, outcomes, find_patients(table, at, outcomes))
+    del table  # A wide file's cells are too large to hold twice.
+    refuse_start_stop(rows.table, outcomes, rows.patients)
+    by_id = rows.patients
+    if by_id is not None and by_id.column is not None:
+        at.roles.setdefault(by_id.column, "ID")
+    rows.settle_repeats(roles.repeated, at.cluster)
+    rows.settle_invalid(at, roles.drop_invalid)
+    joined = join_blocks(rows.table, id_column(rows.table, at.id), roles.blocks, options)
+    rows.keep(joined.matched, UNMATCHED)
+    if variables is None:
+        firsts = (
+            np.ones(len(rows.table.rows), bool) if rows.patients is None else rows.patients.firsts
         )
-    return ids
+        chosen = choose(rows.table, at, firsts, joined.frames)
+    else:
+        chosen = choose_by_schema(rows.table, variables, joined.frames)
+    X, keep = chosen.X, tuple(chosen.names[k] for k in at.keep if k in chosen.names)
+    rows.problems += chosen.problems
+    if not X.shape[1]:
+        refuse(rows.problems or ["There is no column that can be used as a covariate."])
+    # Whether a model's own variables are fair was settled when it was fitted.
+    suspects = checks.suspects(X, rows.outcomes) if variables is None else {}
+    rows.problems += checks.messages({x: why for x, why in suspects.items() if x not in keep})
+    if by_id is None:
+        rows.patients = checks.alike(X, rows.outcomes, suspects)
+        X = _subset(X, rows.settle_repeats(roles.repeated, at.cluster))
+    if roles.complete_cases:
+        X = _subset(X, rows.keep(X.notna().all(axis=1).to_numpy(), "a missing covariate"))
+    further = read_columns(rows.table, extra, rows.problems)
+    X.index = further.index = _index(rows, at, roles.repeated)
+    refuse(rows.problems)
+    _warn_of_omissions(rows.table, chosen)
+    outcomes, table = rows.outcomes, rows.table
+    name = table.names[at.event] if roles.outcome_name is None else roles.outcome_name
+    unit = outcomes.time_unit if roles.time_unit is None else roles.time_unit
+    parts = {k: (role, "") for k, role in at.roles.items()}
+    parts |= {k: ("left out", why) for k, why in chosen.left_out.items()}
+    parts[at.time] = (
+        "time",
+        f"{outcomes.time.min():.6g} to {outcomes.time.max():.6g} {unit}".strip(),
+    )
+    parts[at.event] = "event", outcomes.describe_event()
+    reading = Reading(
+        file_name(source),
+        len(X) + sum(rows.left_out.values()),
+        tuple((reason, count) for reason, count in rows.left_out.items() if count),
+        len(X) if rows.patients is None else int(rows.patients.firsts.sum()),
+        describe_columns(table.names, parts, X, chosen.names, chosen.blocks),
+        tuple((name, why) for name, why in suspects.items() if name in keep),
+        tuple((name, tuple(columns)) for name, columns in chosen.blocks.items()),
+    )
+    X.attrs = {READING: reading, KEEP: keep}
+    return CohortFile(X, outcomes.target(name, unit), reading, outcomes.weight, further)
+
+
+def _subset(X: pd.DataFrame, rows: Flags) -> pd.DataFrame:
+    return X if rows.all() else X[rows]
+
+
+def _index(rows: _Rows, at: Places, repeated: str | None) -> pd.Index:
+    """The IDs. An index that has a name and repeats is what models take for groups."""
+    table, patients = rows.table, rows.patients
+    if at.cluster is not None:
+        clusters = table.column(at.cluster)
+        if (gaps := clusters.codes < 0).any():
+            rows.problems.append(
+                f"{clusters.name!r} is missing in row(s) {listing(table.rows[gaps])}."
+            )
+        elif patients is not None and not patients.are_within(clusters.codes):
+            rows.problems.append(
+                f"One patient's rows are in several clusters of {clusters.name!r}."
+            )
+        return pd.Index(clusters.text(), name=clusters.name)
+    if patients is not None and repeated == "cluster":
+        return patients.labels(table)
+    if at.id is None:
+        return pd.RangeIndex(len(table.rows))
+    return pd.Index(table.column(at.id).text(), name=table.names[at.id])
+
+
+def _warn_of_omissions(table: Table, chosen: Chosen) -> None:
+    if table.margin:
+        warn(f"Left out {table.margin:,} row(s) that are no patients, but {NO_PATIENT}.")
+    if named := [
+        f"{table.names[k]!r} ({why})" for k, why in chosen.left_out.items() if table.names[k]
+    ]:
+        warn(f"Not used as covariates: {listing(named, 20)}. To use one, name it in keep (--keep).")

@@ -1,86 +1,149 @@
-"""Reading the time and the event, without guessing which way round the event is."""
+"""Each row's outcome, and the rows that have none."""
 
-import re
-import warnings
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
-from survkern.cohort.labels import level_key, name_key
-from survkern.cohort.target import Target, ask_for_event_value, make_target
-from survkern.errors import DataError, DataWarning, listing
-from survkern.files import screening
-from survkern.files.covariates import as_levels, read_numbers
+from survkern.arrays import Flags, Floats, Rows
+from survkern.cohort.target import Target, make_target
+from survkern.errors import DataError, listing
+from survkern.files.events import as_values, event_values, read_event
+from survkern.files.roles import Places, Roles
 from survkern.files.tables import Table
+from survkern.files.times import read_times
 
-# The words for the event, and those for its absence.
-_YES_NO = [({"1"}, {"0"}), ({"true", "t"}, {"false", "f"}), ({"yes", "y"}, {"no", "n"})]
-_STATES = [
-    (
-        {"dead", "died", "deceased", "death", "1:deceased"},
-        {"alive", "living", "censored", "0:living"},
-    ),
-    ({"event"}, {"censored", "no event"}),
-]
-# In such a column, "yes" may well mean that there was no event.
-_REVERSED_NAME = re.compile("cens|cnsr|alive|living|surviv|free")
-# But in a "survival status" coded 0/1, 1 is by custom the event.
-_STATUS_NAME = re.compile(r"(overall.?)?survival.?(status|event)")
+_CENSOR_TIME = (
+    "If the time of those without the event is in another column, name it with censor_time "
+    "(--censor-time)."
+)
+_BLANK = "If a blank means no event, say so with censored_value (--censored-value '')."
 
 
-def read_outcomes(
-    table: Table, time_name: str, event_name: str, event_value: object, drop_invalid: bool
-) -> tuple[Table, Target, dict[str, str]]:
-    """The table without its invalid rows, the target, and how its two columns were read."""
-    if screening.is_date(table.find(time_name)):
-        raise DataError(
-            f"Column {time_name!r} holds dates. Give the time from entry, such as days."
-        )
-    time = read_numbers(table.find(time_name), table.decimal)
-    event = as_levels(table.find(event_name))
-    faults = {
-        f"{time.name!r} is missing": time.isna(),
-        f"{time.name!r} is negative": time < 0,
-        f"{event.name!r} is missing": event.isna(),
-    }
-    found = "; ".join(
-        f"{fault} in row(s) {listing(time.index[rows])}"
-        for fault, rows in faults.items()
-        if rows.any()
-    )
-    if found:
-        valid = (time >= 0) & event.notna()
-        if not (drop_invalid and valid.any()):
-            raise DataError(
-                f"{found}. Mend them, or leave them out with drop_invalid (--drop-invalid)."
+class Outcomes(NamedTuple):
+    """The outcomes as the file has them, with gaps."""
+
+    time: Floats
+    cause: Rows  # 0 for censoring, 1 for the event, 2 for another cause; -1 for a gap.
+    event: pd.Categorical
+    entry: Floats | None
+    weight: Floats | None
+    start: Floats | None  # Where the clock of ``time`` and ``entry`` starts.
+    time_unit: str
+
+    def take(self, rows: Rows | Flags) -> "Outcomes":
+        """Some of the rows."""
+        parts = (np.ndarray, pd.Categorical)
+        return Outcomes._make(part[rows] if isinstance(part, parts) else part for part in self)
+
+    @property
+    def known(self) -> Flags:
+        """The rows with both a time and an event."""
+        return (self.cause >= 0) & ~np.isnan(self.time)
+
+    def faults(self, table: Table, at: Places) -> dict[str, Flags]:
+        """What makes rows invalid, with those rows."""
+        faults = {}
+        ends = {at.time: self.cause != 0, at.censor_time: self.cause == 0}
+        for k, rows in ends.items() if at.censor_time is not None else [(at.time, np.True_)]:
+            name = repr(table.names[k or 0])
+            start = "" if at.start is None else repr(table.names[at.start])
+            missing = f"{name} or {start}" if start else name
+            faults[f"{missing} is missing"] = rows & np.isnan(self.time) & (self.cause >= 0)
+            faults[f"{name} is " + (f"before {start}" if start else "negative")] = rows & (
+                self.time < 0
             )
-        warnings.warn(f"Left out {(~valid).sum():,} rows: {found}.", DataWarning, stacklevel=2)
-        table = Table([column[valid] for column in table.columns], table.decimal)
-        time, event = time[valid], event[valid]
-    y = make_target(time, event, _event_values(event) if event_value is None else event_value)
-    details = {
-        "time": f"{time.min():.6g} to {time.max():.6g}",
-        "event": _describe(event, pd.Series(y["event"], event.index)),
-    }
-    return table, y, details
+        faults[f"{table.names[at.event]!r} is missing"] = self.cause < 0
+        if self.entry is not None and at.entry is not None:
+            name = repr(table.names[at.entry])
+            faults[f"{name} is missing or negative"] = ~(self.entry >= 0)
+            faults[f"{name} is at or after the time"] = self.entry >= self.time
+        if self.weight is not None and at.weights is not None:
+            faults[f"{table.names[at.weights]!r} is missing or negative"] = ~(self.weight >= 0)
+        return {fault: rows for fault, rows in faults.items() if rows.any()}
+
+    def bias_of_dropping(self, invalid: Flags) -> str:
+        """Why these rows cannot be left out, if they depend on the outcome."""
+        ended, censored = self.cause > 0, self.cause == 0
+        totals = np.array([ended.sum(), censored.sum()])
+        lost = np.array([invalid[ended].sum(), invalid[censored].sum()])
+        if not totals.all():
+            unknown = np.count_nonzero(self.cause < 0)
+            if totals[0] and unknown > max(2, totals[0] / 20):
+                return f"Leaving them out would leave only events. {_BLANK}"
+            return ""
+        rates, rate = lost / totals, lost.sum() / totals.sum()
+        # Pearson's test, for a difference that is large enough to matter.
+        chi_squared = np.ptp(rates) ** 2 / max(rate * (1 - rate) * (1 / totals).sum(), 1e-300)
+        differ = np.ptp(rates) > 0.1 and lost.sum() >= 5 and chdtrc(1, chi_squared) < 1e-3
+        if not (differ or rates.max() == 1 > rates.min()):
+            return ""
+        return (
+            f"Leaving them out would bias the cohort, since they are {lost[0]:,} of the "
+            f"{totals[0]:,} patients with an event and {lost[1]:,} of the {totals[1]:,} without. "
+            + (_CENSOR_TIME if rates[1] > rates[0] else "Mend them.")
+        )
+
+    def target(self, outcome_name: str, time_unit: str) -> Target:
+        """``y``, for rows that are all valid."""
+        meaning = [list(self.event[self.cause == cause].unique()) for cause in (1, 0)]
+        return make_target(
+            self.time,
+            self.event,
+            meaning[0],
+            meaning[1] or 0,
+            self.entry,
+            outcome_name=outcome_name,
+            time_unit=time_unit,
+        )
+
+    def describe_event(self) -> str:
+        """Which values were taken for events, for competing causes and for censoring."""
+        parts = {"event": self.cause == 1, "competing": self.cause > 1, "censored": self.cause == 0}
+        return "; ".join(
+            f"{listing(self.event[rows].unique())} = {meaning} ({rows.sum():,})"
+            for meaning, rows in parts.items()
+            if rows.any()
+        )
 
 
-def _event_values(event: pd.Series) -> list[str]:
-    """The levels that mean the event, where the coding leaves no doubt."""
-    levels = {level_key(level).casefold(): level for level in event.dropna().unique()}
-    for coding in (*_STATES, *_YES_NO):
-        happened, did_not = coding
-        if levels.keys() <= happened | did_not:
-            name = name_key(event.name)
-            customary = "1" in happened and _STATUS_NAME.fullmatch(name)
-            if coding in _YES_NO and _REVERSED_NAME.search(name) and not customary:
-                raise ask_for_event_value(event, "is named as if yes could mean no event")
-            return [level for key, level in levels.items() if key in happened]
-    raise ask_for_event_value(event, "is not coded 0/1, true/false, yes/no or dead/alive")
+def read_outcomes(table: Table, roles: Roles, at: Places, date_order: str | None) -> Outcomes:
+    """The outcome's columns. Rows that lack part of it are still there."""
+    problems = []
+    try:
+        event, cause = _read_causes(table, roles, at.event)
+    except DataError as error:
+        problems.append(str(error))
+    try:
+        times, unit = read_times(table, at, date_order)
+        weight = None if at.weights is None else table.must_be_numbers(at.weights)
+    except DataError as error:
+        problems.append(str(error))
+    if problems:
+        raise DataError(" ".join(problems))
+    time = times[at.time]
+    if at.censor_time is not None:
+        otherwise = (cause == 0) | ((cause > 1) & np.isnan(time))
+        time = np.where(otherwise, times[at.censor_time], time)
+    entry = None if at.entry is None else times[at.entry]
+    start = None if at.start is None else times[at.start]
+    if start is not None:
+        time, entry = time - start, None if entry is None else entry - start
+    return Outcomes(time, cause, event.array, entry, weight, start, unit)
 
 
-def _describe(event: pd.Series, happened: pd.Series) -> str:
-    """Which values were taken for events, and which for censoring."""
-    parts = (("event", event[happened]), ("censored", event[~happened]))
-    return "; ".join(
-        f"{listing(part.unique())} = {as_} ({len(part):,})" for as_, part in parts if len(part)
+def _read_causes(table: Table, roles: Roles, k: int) -> tuple[pd.Series, Rows]:
+    happened, censored = (as_values(v, table, k) for v in (roles.event_value, roles.censored_value))
+    event = read_event(table, k, [*happened, *censored])
+    known = event.notna().to_numpy()
+    if not known.any():
+        raise DataError(f"Column {event.name!r} is empty.")
+    happened = happened or event_values(event, censored)
+    given = event[known]
+    coded = make_target(pd.Series(0, given.index), given, happened, censored or None)
+    cause = np.full(len(event), -1)
+    cause[known] = coded["event"] + 2 * (
+        "competing" in (coded.dtype.names or ()) and coded["competing"] > 0
     )
+    return event, cause

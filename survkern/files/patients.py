@@ -1,30 +1,43 @@
 """New patients from a file, read as a fitted model expects them."""
 
-import warnings
-from typing import Any
+from collections.abc import Mapping
+from typing import Protocol
 
+import numpy as np
 import pandas as pd
 
-from survkern.errors import DataWarning, listing
-from survkern.files.covariates import Reading, describe, read_covariate
-from survkern.files.frames import as_text
-from survkern.files.screening import names_patients
-from survkern.files.tables import FileOptions, Source, read_table
-from survkern.models.effects import AdditiveRisk
+from survkern.cohort.covariates import Schema
+from survkern.errors import warn
+from survkern.files.blocks import UNMATCHED, id_column, join_blocks
+from survkern.files.choosing import choose_by_schema
+from survkern.files.formats import FileOptions, Source
+from survkern.files.reading import READING, Reading, describe_columns, file_name, refuse
+from survkern.files.roles import Block
+from survkern.files.tables import NO_PATIENT, read_table
+
+
+class Fitted(Protocol):
+    """Any fitted or loaded model."""
+
+    @property
+    def schema_(self) -> Schema:
+        """Its variables."""
 
 
 def read_patients(
     path: Source,
-    model: Any,
+    model: Fitted,
     *,
     id: str | None = None,
+    blocks: Mapping[str, Block] | None = None,
     encoding: str = "utf-8",
     decimal: str | None = None,
     sheet: str | None = None,
 ) -> pd.DataFrame:
     """Read the columns that a fitted model needs. The other parameters are `read_cohort`'s.
 
-    The kinds come from the model, so one row reads the same as a thousand.
+    The kinds come from the model, so one row reads the same as a thousand. The index is
+    the ID, if there is one. ``blocks`` is needed only for those in a second file.
 
     Examples
     --------
@@ -32,47 +45,37 @@ def read_patients(
     >>> read_patients(sk.EXAMPLE_FILE, sk.CoxPH().fit(X, y)).shape
     (400, 6)
     """
-    return read_patients_file(path, model, id, FileOptions(encoding, decimal, sheet))[0]
+    options = FileOptions(encoding, decimal, sheet)
+    return read_patients_file(path, model.schema_, id, blocks or {}, options)[0]
 
 
 def read_patients_file(
-    path: Source, model: Any, id: str | None, options: FileOptions
-) -> tuple[pd.DataFrame, list[Reading]]:
-    """`read_patients`, with the account of its columns. The index is the ID, if there is one."""
-    schema = model.schema_
-    table = read_table(path, [variable.name for variable in schema], options)
-    covariates, readings = {}, {}
-    for variable in schema:
-        column = table.find(variable.name)
-        declared = variable.levels if variable.kind == "ordinal" else variable.kind
-        read = read_covariate(column, declared, table.decimal)
-        covariates[variable.name] = read
-        readings[column.name] = describe(read)
-    spare = [column for column in table.columns if column.name not in readings]
-    ids = table.find(id) if id else next((c for c in spare if names_patients(c.name)), None)
-    X = pd.DataFrame(covariates).reset_index(drop=True)
-    _warn_if_far(covariates, model)
-    rows = table.columns[0].index
-    if ids is None and (skipped := rows[-1] - rows[0] + 1 - len(rows)):
-        message = f"Passed over {skipped:,} empty row(s), and no ID says whose the rest are."
-        warnings.warn(message, DataWarning, stacklevel=3)
-    if ids is not None:
-        X.index = pd.Index(as_text(ids))
-        readings.setdefault(ids.name, Reading(ids.name, "ID"))
-    return X, [readings.get(c.name, Reading(c.name, "not needed")) for c in table.columns]
-
-
-def _warn_if_far(columns: dict[Any, pd.Series], model: Any) -> None:
-    """Values half a range or more outside the training range suggest other units or codes."""
-    for name, effect in model.effects_.items() if isinstance(model.risk_, AdditiveRisk) else ():
-        column, low, high = columns[name], effect.knots[0], effect.knots[-1]
-        if column.dtype.kind == "f" and high > low:
-            far = column[(column - (low + high) / 2).abs() >= high - low]
-            if len(far):
-                cells = listing((f"{value:g} in row {row}" for row, value in far.items()), 3)
-                warnings.warn(
-                    f"Column {name!r} has {cells}, far outside the training rows' {low:g} to "
-                    f"{high:g}. Check its units and its coding.",
-                    DataWarning,
-                    stacklevel=4,
-                )
+    source: Source,
+    schema: Schema,
+    id: str | None,
+    blocks: Mapping[str, Block],
+    options: FileOptions,
+) -> tuple[pd.DataFrame, Reading]:
+    """`read_patients`, with the record of its reading."""
+    wanted = [variable.name for variable in schema if variable.kind != "block"]
+    table = read_table(source, wanted + [id] * (id is not None), options)
+    needed = {k for k, name in enumerate(table.names) if name in wanted}
+    at = id_column(table, None if id is None else table.find([id])[0], needed)
+    joined = join_blocks(table, at, blocks, options)
+    if at is None and (skipped := np.ptp(table.rows) + 1 - len(table.rows)):
+        warn(f"Passed over {skipped:,} empty row(s), and no ID says whose the rest are.")
+    left_out = {NO_PATIENT: table.margin, UNMATCHED: int(np.count_nonzero(~joined.matched))}
+    table = table.take(joined.matched)
+    X, names, in_blocks, _, problems = choose_by_schema(table, schema, joined.frames)
+    refuse(problems)
+    if at is not None:
+        X.index = pd.Index(table.column(at).text(), name=table.names[at])
+    reading = Reading(
+        file_name(source),
+        len(X) + sum(left_out.values()),
+        tuple((reason, count) for reason, count in left_out.items() if count),
+        len(X),
+        describe_columns(table.names, {} if at is None else {at: ("ID", "")}, X, names, in_blocks),
+    )
+    X.attrs[READING] = reading
+    return X, reading

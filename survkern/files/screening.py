@@ -1,112 +1,97 @@
-"""Telling covariates from IDs, row numbers, dates and free text."""
+"""Telling covariates from IDs, row numbers, dates and free text.
+
+A column is left out only if it cannot be a measurement. One that may be either is asked about.
+"""
 
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
-from survkern.cohort.labels import are_measurements
+from survkern.arrays import Floats
+from survkern.files import dates
+from survkern.files.covariates import holds_numbers
+from survkern.files.tables import Table
 
 _NUMBERED = "(id|no|nr|num|number|code|name)"
-_PATIENT_NAMES = (
+_PATIENT_NAMES = re.compile(
     f"(patient|subject|participant|person) ?{_NUMBERED}?|(p|pt|pat|subj|usubj) ?{_NUMBERED}"
     "|id|mrn|seqn|(bcr )?patient (barcode|uuid)|(nhs|hospital) ?(no|number)"
 )
-_OTHER_ID_NAMES = (
-    r".*\b(id|ids|barcode|uuid|identifier|accession)\b.*"
-    f"|(case|record|sample|study|row|seq) ?{_NUMBERED}?"
-    "|(first |last |sur|full )?name|index|obs|no|nr|rownames"
+_ID_NAMES = re.compile(
+    rf"{_PATIENT_NAMES.pattern}|.*\b(id|barcode|uuid|identifier)|rownames"
+    f"|(case|record|sample|study|row) ?{_NUMBERED}"
 )
-_MONTH = (
-    "(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\\.?"
-)
-_DATE = (
-    r"(?:\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}|(?:19|20)\d\d[-/]\d\d"
-    rf"|\d\d?/(?:19|20)\d\d|(?:\d{{1,2}}[-/. ]*)?{_MONTH}[-/ ]*(?:\d{{1,2}},? )?\d{{2,4}})"
-    r"(?:[T ]\d{1,2}:\d\d.*)?"
-)
+MAYBE_ID = "perhaps an ID"
 
 
-def _words(name: object) -> str:
+def words(name: object) -> str:
+    """A name's words, in lower case, with one space between them."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))
     return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
 def names_patients(name: object) -> bool:
     """Whether a column's name says that it identifies patients."""
-    return re.fullmatch(_PATIENT_NAMES, _words(name)) is not None
+    return _PATIENT_NAMES.fullmatch(words(name)) is not None
 
 
-def is_id(column: pd.Series) -> bool:
-    """Whether a column is named like an ID, and has too many values to be a centre or an arm."""
-    if names_patients(column.name):
-        return bool(column.nunique() > min(3, column.count() / 2))
-    named = re.fullmatch(_OTHER_ID_NAMES, _words(column.name))
-    if (
-        not named
-        or column.dropna().head(100).astype("str").str.fullmatch(r"-?\d+[.,]\d*[1-9]").any()
-    ):
-        return False
-    return bool(column.nunique() > min(50, column.count() / 2))
+def names_an_id(name: object) -> bool:
+    """Whether a column's name says that it identifies something."""
+    return _ID_NAMES.fullmatch(words(name)) is not None
 
 
-def is_date(column: pd.Series) -> bool:
-    """Whether most of a column is written as dates."""
-    return bool(column.dropna().head(1000).astype("str").str.fullmatch(_DATE).mean() > 0.5)
+def screen(table: Table, columns: Sequence[int]) -> dict[int, str]:
+    """What each of these columns is, if it is no covariate."""
+    plain = np.array([k for k in columns if table.plain[k] and table.names[k]], int)
+    # Fractions, and small numbers that repeat, are measurements. That settles most columns.
+    head = np.sort(table.numbers[:, :100][plain], axis=1)
+    ties = np.count_nonzero(np.diff(head, axis=1) == 0, axis=1) > head.shape[1] / 2
+    settled = set(plain[(head % 1 > 0).any(axis=1) | (ties & (head[:, 0] < 1000))].tolist())
+    reasons = {k: _reason(table, k) for k in columns if k not in settled}
+    return {k: reason for k, reason in reasons.items() if reason}
 
 
-def reason_to_leave_out(column: pd.Series, read: Callable[[], pd.Series]) -> str | None:
-    """What a column is, if it is no covariate. ``read`` gives it as numbers or levels."""
-    if not column.name:
-        return "row names, or data with no heading"
-    if not column.count():
+def _reason(table: Table, k: int) -> str | None:
+    if not table.names[k]:
+        return "row names, or data with no heading" if table.column(k).filled else "empty"
+    if not table.plain[k] and dates.is_date(table.column(k)):
+        return "a date"
+    if table.plain[k] or holds_numbers(table, k):
+        numbers, stray = table.as_numbers(k)
+        if not stray.any():
+            return _why_not_numbers(table.names[k], numbers[~np.isnan(numbers)])
+        if not names_an_id(table.names[k]):
+            return None
+    column = table.column(k)
+    if not column.filled:
         return "empty"
-    if is_id(column):
-        return "an ID"
-    if is_date(column):
-        return "a date"
-    if (values := read()).dtype.kind == "f":
-        return _why_not_numbers(values) if values.count() else "empty"
-    return None if values.cat.ordered else _why_not_levels(values)
-
-
-def _why_not_numbers(numbers: pd.Series) -> str | None:
-    values = numbers.dropna().to_numpy()
-    low, high, count = values.min(), values.max(), len(values)
-    if re.search(r"\b(date|dt\b|dob\b|fecha)|(date|datum)\b", _words(numbers.name)) and low > 3000:
-        return "a date"
-    if (values != np.floor(values)).any():
-        return None
-    month, day = values // 100 % 100, values % 100
-    if (
-        19e6 < low <= high < 21e6
-        and ((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all()
-    ):
-        return "a date"
-    if count < 10 or len(np.unique(values)) < count:
-        return None
-    counts_rows = low in (0, 1) and high - low == count - 1
-    # Measurements this crowded would have had ties, by the birthday problem.
-    crowded = count**2 > 50 * (high - low + 1)
-    in_order = count >= 50 and (np.diff(values) > 0).all()
-    long_codes = low >= 1e5 and len(f"{low:.0f}") == len(f"{high:.0f}") and (values % 10).any()
-    return "a row number or an ID" if counts_rows or crowded or in_order or long_codes else None
-
-
-def _why_not_levels(levels: pd.Series) -> str | None:
-    distinct, count = levels.nunique(), levels.count()
-    if re.search(r"\b(notes?|comments?|remarks?)\b", _words(levels.name)):
+    if re.search(r"\b(notes?|comments?|remarks?)$", words(column.name)):
         return "free text"
-    if distinct > max(20, count / 2) or distinct == count >= 8:
-        return "an ID or free text"
-    return None
+    distinct, count = np.count_nonzero(np.bincount(column.codes + 1)[1:]), column.filled
+    if names_an_id(column.name) and distinct > count / 2:
+        return "an ID"
+    many = distinct > max(20, count / 2) or distinct == count >= 8
+    return "an ID or free text" if many and not column.ordered else None
 
 
-def is_spoilt_number(numbers: pd.Series, stray: pd.Series) -> bool:
-    """Whether a column with some cells that are not numbers was meant to hold numbers."""
-    if numbers.count() >= len(stray):
-        return True
-    levels = [*map(str, numbers.dropna().unique()[:5000]), *map(str, stray.unique()[:5000])]
-    return are_measurements(levels)
+def _why_not_numbers(name: str, values: Floats) -> str | None:
+    if not len(values):
+        return "empty"
+    low, high, count = values.min(), values.max(), len(values)
+    if low > 3000 and (dates.is_packed_date(values) or re.search(r"date\b", words(name))):
+        return "a date"
+    if (values % 1).any():
+        return None
+    distinct = np.count_nonzero(np.diff(np.sort(values))) + 1
+    if distinct > count / 2 and names_an_id(name):
+        return "an ID"
+    if count < 10 or distinct < count:
+        return None
+    in_order = (np.diff(values) > 0).all()
+    if in_order and low in (0, 1) and high - low == count - 1:
+        return "a row number"
+    # Measurements this crowded would have had ties, by the birthday problem.
+    crowded = count**2 > 50 * (high - low + 1) or high - low == count - 1
+    long_codes = low >= 1e5 and len(f"{low:.0f}") == len(f"{high:.0f}")
+    return MAYBE_ID if in_order or crowded or long_codes else None

@@ -1,117 +1,142 @@
-"""From a file of any format to a table of cells under a header."""
+"""A file's patients, as a table whose columns are found by name."""
 
-import functools
-import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TypeAlias
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
-import pandas as pd
+import numpy as np
+import pyarrow as pa
 
-from survkern.cohort.labels import name_key, tidy
+from survkern.arrays import Flags, Floats, Rows
+from survkern.cohort.columns import spelt_as
+from survkern.cohort.labels import NUMBER, name_key, tidy
 from survkern.cohort.limits import check_size
-from survkern.errors import DataError, check_choice, quoted, unknown_column
-from survkern.files import delimited, frames, rds, workbook
-from survkern.files.numbers import DecimalMark
+from survkern.errors import DataError, check_choice, quoted
+from survkern.files import margins
+from survkern.files.column import Column
+from survkern.files.dates import ORDERS
+from survkern.files.formats import FileOptions, Grid, Source, name_of, read_grid
+from survkern.files.numbers import DecimalMark, plain_numbers, stray_error
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
-
-LARGEST_FILE = 4 * 2**30
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_R_SIGNATURES = (b"\x1f\x8b\x08", b"\xfd7zXZ", b"BZh9", b"X\n\0\0")
-_TCGA_REASONS = ("not available", "not applicable", "not evaluated", "not reported", "unknown")
-# A database writes NULL for a gap, but a gene can be null.
-_MISSING = ["NaN", "NULL"] + [
-    spell(word)
-    for word in ("", ".", "na", "n/a", "nan", "#n/a", "<na>", *map("[{}]".format, _TCGA_REASONS))
-    for spell in (str.lower, str.upper, str.title, lambda word: word[:2].upper() + word[2:])
-]
-
-
-@dataclass(frozen=True)
-class FileOptions:
-    """What a file may not say for itself."""
-
-    encoding: str = "utf-8"
-    decimal: str | None = None
-    sheet: str | None = None
+NO_PATIENT = "a header, a total or a note"
 
 
 @dataclass(frozen=True)
 class Table:
-    """A file's columns: trimmed text with NA for gaps, or R's own numbers and factors.
+    """Columns are known by their position. One with no heading has the name ""."""
 
-    The index is the row number that a spreadsheet shows.
-    """
-
-    columns: list[pd.Series]  # A column with no name has the name "".
+    grid: Grid
+    plain: Flags  # The columns that are beyond doubt numbers.
+    numbers: Floats  # Their values: columns x rows.
     decimal: DecimalMark
+    margin: int  # How many rows were left out as no patients.
+    _columns: dict[int, Column] = field(default_factory=dict)
 
-    @functools.cached_property
-    def _by_key(self) -> dict[str, pd.Series]:
-        return {name_key(column.name): column for column in self.columns if column.name}
+    @property
+    def names(self) -> list[str]:
+        """The headings."""
+        return self.grid.names
 
-    def find(self, name: object) -> pd.Series:
-        """The column with this name, whatever its spaces and letter case."""
-        if name_key(name) not in self._by_key:
-            raise unknown_column(name, [column.name for column in self._by_key.values()])
-        return self._by_key[name_key(name)]
+    @property
+    def rows(self) -> Rows:
+        """The row numbers that a spreadsheet shows."""
+        return self.grid.rows
+
+    def spell(self, names: Iterable[object]) -> list[str]:
+        """These names as the file has them, whatever their spaces and letter case."""
+        known = list(filter(None, self.names))
+        return list(map(str, spelt_as(list(map(str, names)), known)))
+
+    def find(self, names: Iterable[object]) -> list[int]:
+        """Where these columns are."""
+        found, places = self.spell(names), {name: k for k, name in enumerate(self.names)}
+        if len(places) < len(self.names):
+            counts = Counter(self.names)
+            refuse_duplicates(name for name in set(found) for _ in range(counts[name]))
+        return [places[name] for name in found]
+
+    def column(self, k: int, levels: Collection[str] = ()) -> Column:
+        """A column as text, or as a factor if it is one or has value labels."""
+        if not levels and k in self._columns:
+            return self._columns[k]
+        column = Column.read(self.names[k], self.grid.cells.column(k), self.rows, levels)
+        if k in self.grid.labels:
+            column = column.labelled(self.grid.labels[k])
+        return column if levels else self._columns.setdefault(k, column)
+
+    def as_numbers(self, k: int) -> tuple[Floats, Flags]:
+        """A column's numbers, with NaN for the rest; and the cells that are neither nor gaps."""
+        if not self.plain[k]:
+            return self.decimal.read(self.column(k))
+        numbers = self.numbers[k]
+        if k in self.grid.labels:
+            numbers = np.where(self.column(k).codes < 0, np.nan, numbers)
+        return numbers, np.zeros(len(numbers), bool)
+
+    def must_be_numbers(self, k: int) -> Floats:
+        """A column that must hold numbers."""
+        numbers, stray = self.as_numbers(k)
+        if stray.any():
+            raise stray_error(self.column(k), stray)
+        return numbers
+
+    def take(self, rows: Flags) -> "Table":
+        """Some of the rows."""
+        if rows.all():
+            return self
+        numbers = np.compress(rows, self.numbers, axis=1)
+        return replace(self, grid=_take(self.grid, rows), numbers=numbers, _columns={})
 
 
 def read_table(source: Source, wanted: Sequence[object], options: FileOptions) -> Table:
     """Read a file. The ``wanted`` column names tell its header from any title above it."""
     if options.decimal is not None:
         check_choice("decimal", options.decimal, (".", ","))
-    if isinstance(source, pd.DataFrame):
-        path, cells, delimiter = "The DataFrame", frames.cells(source), ""
-    else:
-        path = os.fspath(source)
-        cells, delimiter = _read_file(Path(path), {name_key(name) for name in wanted}, options)
-    check_size("rows", len(cells), path)
-    check_size("columns", sum(map(bool, cells.columns)), path)
-    names = [tidy(name) for name in cells.columns]
-    columns = [_with_gaps(cells.iloc[:, k]).rename(name) for k, name in enumerate(names)]
-    columns = [column for column in columns if column.name or column.notna().any()]
-    _refuse_duplicates(name for name in names if name)
-    # A row of NAs is a patient; only a row of nothing is not.
-    filled = pd.Series(False, cells.index)
-    for _, column in cells.items():
-        filled |= column.str.strip() != "" if column.dtype == "str" else True
-        if filled.all():
-            break
-    if not filled.any():
+    if options.date_order is not None:
+        check_choice("date_order", options.date_order, ORDERS)
+    keys, path = {name_key(name) for name in wanted}, name_of(source)
+    grid = read_grid(source, keys, options)
+    check_size("rows", len(grid.rows), path)
+    check_size("columns", sum(map(bool, grid.names)), path)
+    _refuse_other_shapes(path, grid, keys)
+    grid = _take(grid, ~margins.blank_rows(grid.cells))
+    other = margins.other_rows(grid)
+    grid = _take(grid, ~other)._replace(names=[tidy(name) for name in grid.names])
+    if not len(grid.rows) or not grid.names:
         raise DataError(f"{path} has no rows under its header.")
-    columns = columns if filled.all() else [column[filled] for column in columns]
-    return Table(columns, DecimalMark(columns, options.decimal, delimiter))
+    plain, numbers, decimal = plain_numbers(grid.cells, options.decimal, grid.delimiter)
+    return Table(grid, plain, numbers, decimal, int(other.sum()) + grid.notes)
 
 
-def _read_file(path: Path, wanted: set[str], options: FileOptions) -> tuple[pd.DataFrame, str]:
-    """The cells, and a text file's delimiter."""
-    if path.stat().st_size > LARGEST_FILE:
-        raise DataError(f"{path} is past the limit of {LARGEST_FILE // 2**30} GB for a cohort.")
-    content = path.read_bytes()
-    if content.startswith(_WORKBOOK_SIGNATURES):
-        return workbook.read(path, content, wanted, options.sheet), ""
-    if content.startswith(_R_SIGNATURES):
-        return frames.cells(rds.read(path, content)), ""
-    return delimited.read(path, content, wanted, options.encoding)
+def refuse_duplicates(names: Iterable[str]) -> None:
+    """Refuse names that are the same but for their letter case."""
+    names = list(names)
+    counts = Counter(map(str.casefold, names))
+    if repeated := [name for name in names if counts[name.casefold()] > 1]:
+        raise DataError(
+            f"Duplicate column names: {quoted(repeated)}. Rename one, or leave them out."
+        )
 
 
-def _with_gaps(column: pd.Series) -> pd.Series:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        levels = column.cat.categories.to_series().astype("str")
-        return column.cat.set_categories(levels[_with_gaps(levels).notna()].to_numpy())
-    if column.dtype != "str":
-        return column
-    text = column.str.strip()
-    gaps = text.isin(_MISSING)
-    return text.mask(gaps) if gaps.any() else text
+def _take(grid: Grid, rows: Flags) -> Grid:
+    return (
+        grid if rows.all() else grid._replace(cells=grid.cells.filter(rows), rows=grid.rows[rows])
+    )
 
 
-def _refuse_duplicates(names: Iterable[str]) -> None:
-    alike: dict[str, list[str]] = {}
-    for name in names:
-        alike.setdefault(name_key(name), []).append(name)
-    if repeated := [name for group in alike.values() if len(group) > 1 for name in group]:
-        raise DataError(f"Duplicate column names: {quoted(repeated)}. Rename or remove one.")
+def _refuse_other_shapes(path: str, grid: Grid, wanted: set[str]) -> None:
+    """Name the likely cause when the wanted columns are not there."""
+    if not grid.names or wanted <= set(map(name_key, grid.names)):
+        return
+    first = grid.cells.column(0)[:5000].cast(pa.string()).to_pylist()
+    if len(wanted & set(map(name_key, [grid.names[0], *first]))) > max(1, len(wanted) / 2):
+        raise DataError(
+            f"{path} seems to be transposed: the names run down its first column. "
+            "Save it with one row per patient and one column per variable."
+        )
+    if 3 * sum(bool(re.fullmatch(NUMBER, name)) for name in grid.names) >= len(grid.names) > 1:
+        raise DataError(
+            f"{path} seems to have no header: its first row is {quoted(grid.names)}. "
+            "Add a first row that names the columns."
+        )

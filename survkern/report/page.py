@@ -97,7 +97,7 @@ def _cohort(cohort: CohortFile) -> Section:
     rows, events = len(cohort.y), cohort.y["event"].sum()
     section.say(f"{rows:,} patients, {events:,} events and {cohort.X.shape[1]} covariates.")
     section.table(
-        pd.DataFrame(cohort.readings).rename(columns={"role": "read as", "detail": "values"})
+        pd.DataFrame(cohort.reading.columns).rename(columns={"role": "read as", "detail": "values"})
     )
     if incomplete := cohort.X.isna().any(axis="columns").sum():
         section.say(
@@ -134,7 +134,7 @@ def _comparison(result: Comparison) -> Section:
 
 
 def _predictions(cohort: CohortFile, model: SurvivalSVM) -> Section:
-    section, (X, y, _) = Section("Does the model hold up?"), cohort
+    section, (X, y, *_) = Section("Does the model hold up?"), cohort
     with section.noting():
         section.say(
             f"This is the support vector machine described under Methods. Its C-index is "

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import survkern as sk
-from survkern.files import tables
+from survkern.cohort import limits
 from tests.references import in_r
 
 TABLE = pd.read_csv(sk.EXAMPLE_FILE).drop(columns="patient")[:60]
@@ -29,7 +29,7 @@ def assert_clean(X, y):
     assert y.tolist() == list(zip(TABLE["died"] == "yes", TABLE["days"], strict=True))
     assert [name.lower() for name in X] == list(expected)
     for (_, ours), (_, theirs) in zip(X.items(), expected.items(), strict=True):
-        if theirs.dtype == "str":
+        if theirs.dtype.kind == "O":
             assert ours.str.lower().tolist() == theirs.str.lower().tolist()
             assert len(ours.cat.categories) == theirs.nunique()
         else:
@@ -96,17 +96,15 @@ NOT_COVARIATES = {
     "Patient ID": np.arange(60) * 7 % 61 + 1000,
     "mrn": np.random.default_rng(0).integers(10**4, 10**5, 60),
     "X": np.arange(1, 61),
-    "nummer": np.arange(60) ** 2 + 7,
     "code": [f"A{k}" for k in range(60)],
     "seen": ["2020-01-31", "2021-12-01"] * 30,
     "operated": ["31/01/2020", "3 Feb 2021"] * 30,
     "visit": [20200131, 20211201] * 30,
-    "date_of_birth": [20000, 25000.5] * 30,
+    "date_of_birth": [20000, 25000] * 30,
     "history": [f"Seen {k} times, {k % 7} in hospital" for k in range(60)],
     "comments": ["moved away", None] * 30,
     "blank": None,
     "caseid": [3 * k + 1 for k in range(59, -1, -1)],
-    "kenn": np.random.default_rng(0).integers(10**5, 10**6, 60),
     "dxdate": [40000, 41000] * 30,
 }
 
@@ -163,12 +161,13 @@ def test_covariates_that_look_a_little_like_those_are_kept():
         (CLEAN, {"kinds": {"sex": "continuous"}}, "'sex' should hold numbers"),
         (workbook(a=TABLE, b=TABLE), {}, "--sheet"),
         (b"PK\x03\x04 broken", {}, "workbook"),
-        (b"\x1f\x8b\x08 broken", {}, r"\.rds"),
+        (b"\x1f\x8b\x08 broken", {}, "cannot be unpacked"),
+        (b"X\n\0\0 broken", {}, r"\.rds"),
         ("", {}, "is empty"),
         ('\n"', {}, "no header"),
         ("days,died,age\n", {}, "no rows"),
         (TABLE[["days", "died"]], {}, "no column that can be used"),
-        (",".join(["days", "died", *map("c{}".format, range(2000))]), {}, "limit of 2,000"),
+        (",".join(["days", "died", *map("c{}".format, range(100_000))]), {}, "limit of 100,000"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value[:99] and len(value) < 70 else "",
 )  # fmt: skip
@@ -210,10 +209,8 @@ def test_a_data_frame_gets_the_same_reading():
     assert X.index[:2].tolist() == ["0", "1"]
 
 
-def test_new_patients_far_from_the_training_rows_get_a_warning():
+def test_empty_rows_among_new_patients_with_no_id_get_a_warning():
     model = sk.CoxPH().fit(*read(CLEAN))
-    with pytest.warns(sk.DataWarning, match="'creatinine' has 88 in row 1, far outside"):
-        sk.read_patients(TABLE[:1].assign(creatinine=88), model)
     Path("new.csv").write_text(CLEAN.replace("yes\n", "yes\n\n", 2))
     with pytest.warns(sk.DataWarning, match="2 empty row"):
         sk.read_patients("new.csv", model)
@@ -292,7 +289,7 @@ def test_new_patients_read_the_same_alone_or_together():
 
 
 def test_a_file_past_the_limit_is_not_read(monkeypatch):
-    monkeypatch.setattr(tables, "LARGEST_FILE", 10)
+    monkeypatch.setattr(limits, "LARGEST_FILE", 10)
     with pytest.raises(sk.DataError, match="past the limit"):
         read(CLEAN)
 

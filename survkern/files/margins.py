@@ -1,0 +1,80 @@
+"""Rows that are no patients: blank rows, further headers, units, totals and notes."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from survkern.arrays import Flags
+from survkern.files.column import GAP, NO_VALUE, matches
+from survkern.files.formats import Grid
+from survkern.files.numbers import ANY_NUMBER, end_to_end
+
+_EDGE = 6  # Such rows are among the first or the last few.
+_SUMMARY = r"(?i)(?:grand )?(?:totals?|sum|mean|average|median)\b.*"
+_DATA = r"[<>=~ ]*[+\-.]?\d.*"  # A number, or a spoilt one.
+
+
+def blank_rows(cells: pa.Table) -> Flags:
+    """The rows with nothing in them. A row of NAs is a patient."""
+    blank = np.arange(cells.num_rows)
+    if not all(map(pa.types.is_string, cells.schema.types)):
+        blank = blank[:0]
+    for column in cells.itercolumns():
+        if not len(blank):
+            break
+        text = column if len(blank) == len(column) else column.take(blank)
+        blank = blank[np.asarray(pc.equal(pc.utf8_trim_whitespace(text), "").fill_null(False))]
+    return np.isin(np.arange(cells.num_rows), blank)
+
+
+def other_rows(grid: Grid) -> Flags:
+    """The rows that repeat the header, or that stand at an edge and are unlike the patients."""
+    count = grid.cells.num_rows
+    texts = [k for k, kind in enumerate(grid.cells.schema.types) if pa.types.is_string(kind)][:200]
+    headings = [
+        pc.equal(grid.cells.column(k), grid.names[k]) for k in texts if grid.names[k].strip()
+    ][:2]
+    other = np.zeros(count, bool)
+    if len(headings) == 2:
+        other |= np.asarray(pc.and_(*headings).fill_null(False))
+    if not texts or count < 2:
+        return other
+    edges = np.union1d(np.arange(count)[:_EDGE], np.arange(count)[-_EDGE:])
+    rows = np.union1d(edges, np.linspace(0, count - 1, 100).astype(int))
+    text = pc.utf8_trim_whitespace(end_to_end(grid.cells.select(texts).take(rows)))
+
+    def where(pattern: str) -> Flags:
+        return matches(text, pattern).reshape(len(texts), -1)
+
+    filled, number, data = ~where(f"{GAP}|{NO_VALUE}"), where(ANY_NUMBER), where(_DATA)
+    numeric = 2 * number.sum(axis=1) > filled.sum(axis=1)
+    cells = np.asarray(text).reshape(len(texts), -1)
+    # A patient has a number where others do, or a level that others have.
+    shared = ((cells[:, :, None] == cells[:, None, :])[:, :, data[numeric].any(axis=0)]).any(axis=2)
+    alien = ~(data[numeric].any(axis=0) | (shared & filled)[~numeric].any(axis=0))
+    words = 2 * filled[numeric].sum(axis=0) >= max(1, np.count_nonzero(numeric) / 2)
+    note = (filled.sum(axis=0) == 1) & where(r".* .* .*|.*: .*").any(axis=0) & numeric.any()
+    first_cell = filled & (np.cumsum(filled, axis=0) == 1)
+    summary = (first_cell & where(_SUMMARY) & (cells != cells[:, [len(rows) // 2]])).any(axis=0)
+    remark = where("#.*")[0] & filled[0] & ~where("#.*")[0, len(rows) // 2]
+    odd = (alien & (words | note)) | remark
+    # They run from an edge inwards.
+    leading = np.logical_and.accumulate(odd)
+    totals = summary & (summary[:-_EDGE].sum() == 0) & (count > _EDGE)
+    totals[-1] |= _sums_the_rest(
+        grid, [k for k, is_so in zip(texts, numeric, strict=True) if is_so]
+    )
+    trailing = np.logical_and.accumulate((odd | totals)[::-1])[::-1]
+    other[np.intersect1d(rows[leading | trailing], edges)] = True
+    return other
+
+
+def _sums_the_rest(grid: Grid, numeric: list[int]) -> bool:
+    """Whether, in two columns or more, the last row is the sum of the others."""
+    sums = 0
+    for k in numeric[:20] if 10 < grid.cells.num_rows < 100_000 else ():
+        text = grid.cells.column(k).combine_chunks()
+        plain = matches(text, r"\d+\.?\d*")
+        if plain[-1] and np.count_nonzero(x := np.asarray(text.filter(plain).cast("float64"))) > 3:
+            sums += np.isclose(x[-1], x[:-1].sum(), rtol=1e-4)
+    return sums >= 2
