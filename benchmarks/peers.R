@@ -29,13 +29,13 @@ with_breslow <- function(train, fitted, risk, times) {
 # A shrinkage spline per continuous variable, and a random effect per factor of over two levels.
 # Many terms are penalised together, or the fit takes minutes and overfits: over ten splines share
 # one smoothness, and a ridge takes over ten other terms, and splines that the rows cannot support.
-gam <- function(train, test, times) {
+gam <- function(train, test, times, most_unpenalised = 10) {
   names <- covariates(train)
   distinct <- vapply(train[names], function(x) length(unique(x)), 0)
   factors <- vapply(train[names], is.factor, NA)
   curved <- names[!factors & distinct >= 10]
   ridged <- c(
-    if (length(names) - length(curved) > 10) setdiff(names, curved),
+    if (length(names) - length(curved) > most_unpenalised) setdiff(names, curved),
     if (4 * length(curved) > nrow(train) / 2) curved
   )
   grouped <- setdiff(names[factors & distinct > 2], ridged)
@@ -75,7 +75,7 @@ glmnet <- function(alpha) {
       # A lasso's path ends early on genes: past there it nearly interpolates, and takes minutes.
       lambda.min.ratio = if (!any(is_gene)) 1e-4 else if (alpha == 1) 0.1 else 0.01
     )
-    if (fit$lambda.min == min(fit$lambda)) message("glmnet chose its smallest penalty.")
+    if (any(is_gene) && fit$lambda.min == min(fit$lambda)) message("glmnet's path is too short.")
     risk <- function(x) predict(fit, x, s = "lambda.min")
     centre <- mean(risk(x))
     with_breslow(train, risk(x) - centre, risk(coded(test)) - centre, times)
@@ -110,7 +110,8 @@ competing <- function(fit) {
 }
 
 PEERS <- list(
-  gam = gam,
+  # Where a level with no events stops the fit, the ridge takes every term that is no spline.
+  gam = function(...) tryCatch(gam(...), error = function(e) gam(..., most_unpenalised = 0)),
   glmnet_ridge = glmnet(0),
   glmnet_lasso = glmnet(1),
   forest = forest,

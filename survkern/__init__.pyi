@@ -24,10 +24,10 @@ from .models.regression import AFT as AFT
 from .models.regression import CoxPH as CoxPH
 from .selection import SignificanceSelector as SignificanceSelector
 from .selection import SubsetSelector as SubsetSelector
-from .studies import reproduce as reproduce
-from .studies import simulate as simulate
+from .studies.paper import reproduce as reproduce
 from .studies.paper import worked_example as worked_example
-from .studies.simulation import make_cohort as make_cohort
+from .studies.simulation.api import simulate as simulate
+from .studies.simulation.generator import make_cohort as make_cohort
 from .svm import SurvivalSVM as SurvivalSVM
 from .svm import load_model as load_model
 

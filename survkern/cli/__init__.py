@@ -9,7 +9,8 @@ from typing import Any, NoReturn
 import click
 
 from survkern import __version__
-from survkern.cli.cohorts import compare, fit, predict
+from survkern.cli.cohorts import fit, predict
+from survkern.cli.compare import compare
 from survkern.cli.studies import reproduce, simulate
 from survkern.errors import SurvkernError
 

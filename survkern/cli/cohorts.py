@@ -1,22 +1,14 @@
-"""``survkern compare``, ``fit`` and ``predict``, on a user's own file."""
+"""``survkern fit`` and ``predict``, on a user's own file."""
 
 import sys
-import warnings
 from pathlib import Path
 from typing import Any
 
 import click
 
-from survkern.cli.options import FILE, KERNELS, report_end, run_options
+from survkern.catalogue import KERNELS, MODELS
+from survkern.cli.options import FILE
 from survkern.cli.reading import Training, cohort_options, file_options, take_cohort, take_patients
-
-
-def _model(kernel: str, cohort: Training) -> Any:
-    from sklearn.base import clone
-
-    from survkern.evaluation.comparison import MODELS
-
-    return clone(MODELS[kernel]).set_params(selector=cohort.selector)
 
 
 def _take_plain_cohort(options: dict[str, Any]) -> Training:
@@ -29,59 +21,8 @@ def _take_plain_cohort(options: dict[str, Any]) -> Training:
 @click.command()
 @cohort_options
 @click.option(
-    "--kernel",
-    multiple=True,
-    type=click.Choice([*KERNELS, "rbf"]),
-    help="Compare with Cox; repeat for more. By default, the recommended and the paper's four.",
+    "--kernel", default="recommended", type=click.Choice(list(KERNELS)), help="The kernel."
 )
-@click.option(
-    "--metric",
-    "metrics",
-    multiple=True,
-    type=click.Choice(["uno_c", "auc", "ibs"]),
-    help="Beside Harrell's C.",
-)
-@click.option("--report/--no-report", default=True, help="Write report.html in the folder.")
-@click.option("--crosscheck", is_flag=True, help="Save the patients' rows for crosscheck.R.")
-@run_options("compare", jobs=1)
-def compare(kernel: tuple[str, ...], report: bool, **options: Any) -> None:
-    """Compare models on the cohort in FILE (CSV, TSV, Excel or .rds)."""
-    from survkern.evaluation import comparison
-    from survkern.files import CohortFile
-    from survkern.files.writing import write_atomically
-    from survkern.report import tables, words
-
-    path = Path(options["file"])
-    cohort = _take_plain_cohort(options)
-    models = ["cox", *kernel] if kernel else None
-    result = comparison.compare(
-        cohort.X, cohort.y, models, selector=cohort.selector, name=path.stem, **options
-    )
-    assert result.folder
-    summary, differences = result.summary(), result.differences("cox")
-    keys = ["dataset", "scenario"]
-    click.echo(tables.as_text(tables.mean_and_sd(summary.drop(columns=keys))) + "\n")
-    click.echo("Differences in test C-index, with simultaneous 95% intervals\n")
-    click.echo(tables.as_text(differences.drop(columns=keys)) + "\n")
-    click.echo(words.verdict(result))
-    tables.write_table(result.folder / "summary", summary, tables.mean_and_sd(summary))
-    tables.write_table(result.folder / "differences", differences)
-    if report:
-        from survkern.report.page import render
-
-        shown = next((name for name in kernel if name in KERNELS), "recommended")
-        with warnings.catch_warnings(action="ignore"):  # The splits have given the same ones.
-            model = _model(shown, cohort).fit(cohort.X, cohort.y)
-        write_atomically(
-            result.folder / "report.html",
-            render(path.name, CohortFile(cohort.X, cohort.y, cohort.reading), model, result),
-        )
-    report_end(result)
-
-
-@click.command()
-@cohort_options
-@click.option("--kernel", default="recommended", type=click.Choice(KERNELS), help="The kernel.")
 @click.option("--alpha", type=float, help="The weight of the loss. By default it is tuned.")
 @click.option(
     "--out",
@@ -103,7 +44,7 @@ def fit(kernel: str, alpha: float | None, out: str, report: str | None, **option
     path = Path(options["file"])
     _check_outputs(path, {".json": Path(out)} | ({".html": Path(report)} if report else {}))
     cohort = _take_plain_cohort(options)
-    model = _model(kernel, cohort)
+    model = MODELS[kernel]().set_params(selector=cohort.selector)
     if alpha is not None:
         model.set_params(alpha=alpha)
     model.fit(cohort.X, cohort.y).save(out)

@@ -1,21 +1,15 @@
 """Options that several commands share, and the way that a run's end is reported."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+if TYPE_CHECKING:
+    from survkern.evaluation.comparison import Comparison
+
 Decorator = Callable[[Any], Any]
 FILE = click.Path(exists=True, dir_okay=False)
-KERNELS = (
-    "recommended",
-    "linear",
-    "clinical",
-    "cox_ensemble",
-    "aft_ensemble",
-    "cox_range",
-    "aft_range",
-)
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -49,7 +43,7 @@ def run_options(command: str, jobs: int) -> Decorator:
     )
 
 
-def report_end(result: Any) -> None:
+def report_end(result: "Comparison") -> None:
     """Count the warnings and the failures, and say where the files are."""
     for text, count in result.warnings.head(3).items():
         click.echo(f"Warning in {count:,} of {len(result.scores):,} fits: {text}", err=True)

@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from survkern.cli.options import KERNELS, report_end, run_options
+from survkern.catalogue import MODELS
+from survkern.cli.options import report_end, run_options
 
 
 @click.command()
@@ -38,8 +39,7 @@ from survkern.cli.options import KERNELS, report_end, run_options
 @run_options("reproduce", jobs=-1)
 def reproduce(**options: Any) -> None:
     """Reproduce the tables of Lee et al. (2024)."""
-    from survkern import studies
-    from survkern.studies.paper import outputs as reproduction
+    from survkern.studies.paper import api, outputs
 
     searches_pancreatic = "pancreatic" in (options["dataset"] or ["pancreatic"]) and set(
         options["scenario"]
@@ -49,8 +49,8 @@ def reproduce(**options: Any) -> None:
             "The exhaustive search on pancreatic takes hours; --search stepwise takes minutes.",
             err=True,
         )
-    result = studies.reproduce(**options)
-    click.echo(reproduction.text(result))
+    result = api.reproduce(**options)
+    click.echo(outputs.text(result))
     report_end(result)
 
 
@@ -65,15 +65,14 @@ def reproduce(**options: Any) -> None:
     "--model",
     "models",
     multiple=True,
-    type=click.Choice(["cox", "aft", *KERNELS]),
+    type=click.Choice(list(MODELS)),
     help="Repeat for more.",
 )
 @run_options("simulate", jobs=-1)
 def simulate(**options: Any) -> None:
     """Compare the models on simulated cohorts with a known truth."""
-    from survkern import studies
-    from survkern.studies.simulation import outputs as simulation
+    from survkern.studies.simulation import api, outputs
 
-    result = studies.simulate(**options)
-    click.echo(simulation.text(result))
+    result = api.simulate(**options)
+    click.echo(outputs.text(result))
     report_end(result)

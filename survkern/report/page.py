@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from survkern import plots, r
 from survkern.errors import SurvkernError, collecting_warnings
+from survkern.evaluation import comparison
 from survkern.evaluation.comparison import Comparison
 from survkern.files import CohortFile
 from survkern.metrics import concordance
@@ -72,7 +73,7 @@ def render(
     """The report on a model fitted to the whole cohort, and on a comparison if there was one."""
     regressions, versions = _regressions(cohort)
     methods = Section("Methods")
-    methods.say(words.comparison_methods(result) if result else "")
+    methods.say(comparison.comparison_methods(result) if result else "")
     methods.say(words.model_methods(model, versions))
     sections = [
         _cohort(cohort),
@@ -111,7 +112,7 @@ def _cohort(cohort: CohortFile) -> Section:
 
 def _comparison(result: Comparison) -> Section:
     section, summary = Section("Which model predicts best?"), result.summary()
-    verdict = words.verdict(result)
+    verdict = comparison.verdict(result)
     section.say(verdict, "finding")
     section.say("Means over the splits, with standard deviations in brackets.")
     section.table(mean_and_sd(summary.drop(columns=["dataset", "scenario"])))

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import survkern as sk
-from survkern.cli import main, options
-from survkern.evaluation.comparison import MODELS
+from survkern.catalogue import MODELS
+from survkern.cli import main
 from tests.references import in_python
 
 COHORT = "cohort.csv --time days --event died"
@@ -38,7 +38,6 @@ def test_help_imports_nothing_heavy():
     assert all(
         name in done.stdout for name in ("reproduce", "compare", "fit", "predict", "simulate")
     )
-    assert set(options.KERNELS) < set(MODELS)
 
 
 def test_fit_and_predict_equal_the_python_calls(run):
@@ -69,7 +68,7 @@ def test_fit_options(run, kernel):
     run(f"fit {COHORT} --kernel {kernel} --alpha 0.01 --select significance --keep Creatinine "
         "--complete-cases --nominal sex --out model.json --report report.html")  # fmt: skip
     model = sk.load_model("model.json")
-    assert (model.alpha_, repr(model.kernel)) == (0.01, repr(MODELS[kernel].kernel))
+    assert (model.alpha_, repr(model.kernel)) == (0.01, repr(MODELS[kernel]().kernel))
     assert {"age", "creatinine"} <= set(model.kernel_.weights_.index)
     assert "387 patients" in Path("report.html").read_text()
 
@@ -77,14 +76,14 @@ def test_fit_options(run, kernel):
 def test_compare_writes_one_self_contained_report(run):
     said = run(f"compare {COHORT} --repeats 3 --kernel clinical --metric ibs --select subsets").out
     (folder,) = Path("results").iterdir()
-    assert "distinguishable from Cox" in said
+    assert "The comparator is cox" in said
     assert pd.read_csv(folder / "scores.csv")["model"].tolist() == ["cox", "clinical"] * 3
     page = (folder / "report.html").read_text()
     assert set(re.findall(r'(?:src|href)="(.{10})', page)) == {"data:image"}
     assert page.count("<img") == 5
     assert all(
         words in page
-        for words in ("coxph", "survreg", "Nadeau", "distinguishable from Cox", "Plain R")
+        for words in ("coxph", "survreg", "Nadeau", "The comparator is cox", "Plain R")
     )
     assert not any(
         "S001" in path.read_text() for path in folder.iterdir() if path != folder / "report.html"

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 import survkern as sk
-from survkern.evaluation.comparison import MODELS
+from survkern.catalogue import KERNELS, MODELS
 from tests.cohorts import COLUMNS, cohorts
 
 AWKWARD = COLUMNS | {
@@ -22,7 +22,7 @@ AWKWARD = COLUMNS | {
     "many levels": lambda r, n: pd.Categorical(r.integers(0, n, n)),
 }
 ESTIMATORS = [
-    *(model for name, model in MODELS.items() if name != "rbf"),
+    *(MODELS[name]() for name in ("cox", *KERNELS, "aft")),
     sk.SurvivalSVM("rbf", 0.1),
     sk.SurvivalSVM(rank_ratio=0),
     sk.SurvivalSVM(sk.ClinicalKernel(), 1e12, rank_ratio=0.5),

@@ -1,61 +1,29 @@
 """Comparing models on one cohort."""
 
 import os
-import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from survkern.cohort.columns import as_frame
 from survkern.cohort.labels import one_or_more
 from survkern.cohort.splits import repeat_seeds
-from survkern.errors import DataError, DataWarning, check_choice
+from survkern.errors import DataError, check_choice, warn
 from survkern.evaluation.comparison import folder
+from survkern.evaluation.comparison.differences import count_halvings
+from survkern.evaluation.comparison.lineup import DEFAULT_MODELS, Models, named_models
+from survkern.evaluation.comparison.patients import Resampled
+from survkern.evaluation.comparison.plan import Study
 from survkern.evaluation.comparison.results import Comparison
 from survkern.evaluation.comparison.runner import RunOptions, run
-from survkern.evaluation.comparison.study import Resampled, Study
-from survkern.evaluation.comparison.timed_metrics import METRICS, valid_times
-from survkern.kernels import ClinicalKernel, EnsembleKernel, LinearKernel
+from survkern.evaluation.comparison.scoring import METRICS, valid_times
 from survkern.models.estimator import training_cohort
-from survkern.models.regression import AFT, CoxPH
-from survkern.svm import SurvivalSVM
-
-MODELS = {
-    "cox": CoxPH(),
-    "recommended": SurvivalSVM(),
-    "linear": SurvivalSVM(LinearKernel(), "cv"),
-    "clinical": SurvivalSVM(ClinicalKernel(), "cv"),
-    "cox_ensemble": SurvivalSVM(EnsembleKernel(CoxPH()), "cv"),
-    "aft_ensemble": SurvivalSVM(EnsembleKernel(AFT()), "cv"),
-    "cox_range": SurvivalSVM(EnsembleKernel(CoxPH(), per="range"), "cv"),
-    "aft_range": SurvivalSVM(EnsembleKernel(AFT(), per="range"), "cv"),
-    "rbf": SurvivalSVM("rbf"),
-    "aft": AFT(),
-}
-PAPER_MODELS: tuple[str, ...] = ("linear", "clinical", "cox_ensemble", "aft_ensemble")
-DEFAULT_MODELS: tuple[str, ...] = ("cox", "recommended", *PAPER_MODELS)
-
-
-def named_models(models: Mapping[str, Any] | Iterable[str]) -> dict[str, Any]:
-    """Estimators by name, from names or from a mapping whose values may be names."""
-    given = models.items() if isinstance(models, Mapping) else [(m, m) for m in one_or_more(models)]
-    named = {}
-    for name, model in given:
-        is_estimator = hasattr(model, "get_params") and not isinstance(model, type)
-        if is_estimator and not isinstance(name, str):
-            raise DataError('Give estimators as a mapping from their names: {"mine": estimator}.')
-        if not is_estimator:
-            check_choice("A model that is not an estimator", model, MODELS)
-        named[name] = model if is_estimator else MODELS[model]
-    if not named:
-        raise DataError("There are no models to compare.")
-    return named
 
 
 def compare(
     X: Any,
     y: Any,
-    models: Mapping[str, Any] | Iterable[str] | None = None,
+    models: Models | None = None,
     *,
     repeats: int = 100,
     selector: Any = None,
@@ -115,14 +83,16 @@ def compare(
     metrics = list(dict.fromkeys(one_or_more(metrics)))
     for metric in metrics:
         check_choice("A metric", metric, METRICS)
+    named = named_models(DEFAULT_MODELS if models is None else models)
     study = Study(
         name,
         "I" if selector is None else "selected",
         patients,
-        named_models(DEFAULT_MODELS if models is None else models),
+        named,
         selector,
         metrics,
         valid_times(patients.y, map(patients.rows, range(repeats))) if metrics else (),
+        count_halvings(repeats, len(named)),
         crosscheck=crosscheck,
     )
     return run([study], options)
@@ -137,8 +107,8 @@ def load_results(path: str | os.PathLike[str]) -> Comparison:
     >>> len(load_results("run").scores)
     2
     """
-    record, splits = folder.read_record(Path(path)), folder.read_splits(Path(path))
+    record = folder.read_record(Path(path))
+    splits = folder.read_splits(Path(path), record.version)
     if len(splits) < (total := record.total_splits):
-        message = f"{path} holds {len(splits):,} of {total:,} splits. Run it again to finish."
-        warnings.warn(message, DataWarning, stacklevel=2)
+        warn(f"{path} holds {len(splits):,} of {total:,} splits. Run it again to finish.")
     return Comparison(record, splits, Path(path))

@@ -10,8 +10,9 @@ import pandas as pd
 from survkern.arrays import Floats, Fold
 from survkern.cohort.covariates import Covariates
 from survkern.cohort.labels import level_order
+from survkern.evaluation.comparison.patients import Resampled
+from survkern.evaluation.comparison.plan import Study
 from survkern.evaluation.comparison.records import SplitRecord, Trace
-from survkern.evaluation.comparison.study import Resampled, Study
 from survkern.kernels import ClinicalKernel, EnsembleKernel, LinearKernel
 from survkern.models.regression import Regression
 

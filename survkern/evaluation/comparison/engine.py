@@ -1,5 +1,6 @@
 """One repeat of a comparison: split, select, fit (weight and tune), score."""
 
+import dataclasses
 import functools
 import threading
 from collections.abc import Iterator
@@ -13,9 +14,10 @@ from threadpoolctl import ThreadpoolController
 
 from survkern.errors import SurvkernError, collecting_warnings
 from survkern.evaluation.comparison.crosscheck import trace
+from survkern.evaluation.comparison.patients import Resampled, Split
+from survkern.evaluation.comparison.plan import Study
 from survkern.evaluation.comparison.records import FitRecord, SplitRecord
-from survkern.evaluation.comparison.study import Split, Study
-from survkern.evaluation.comparison.timed_metrics import timed_scores
+from survkern.evaluation.comparison.scoring import timed_scores
 from survkern.metrics import concordance
 from survkern.models.adapters import fresh_model
 
@@ -28,28 +30,40 @@ def run_split(study: Study, repeat: int) -> SplitRecord:
     """Score every model of a study on one split, on one core."""
     with _turn, _thread_pools().limit(limits=1):
         split = study.patients.draw(repeat)
-        train, test = split.rows
-        record = SplitRecord(
-            study.dataset, study.scenario, repeat, len(train), len(test), split.overlap, []
-        )
-        X, selection = split.X, FitRecord("")
-        if study.selector is not None:
-            with _recording(selection):
-                selector = clone(study.selector).fit(X.iloc[train], split.y[train])
-                X = X.loc[:, selector.get_support()]
-                record.selected = list(dict.fromkeys(str(study.sources.get(c, c)) for c in X))
-        record.columns = split.X.columns.get_indexer(X.columns).tolist()
-        X_train = X.iloc[train]
-        for name, estimator in study.models.items():
-            fit = FitRecord(name, warnings=list(selection.warnings))
-            if selection.error:
-                fit.error = f"Selection failed: {selection.error}"
-            else:
-                with _recording(fit):
-                    model = fresh_model(estimator).fit(X_train, split.y[train])
-                    _score(fit, model, X, split, study, repeat)
-            record.fits.append(fit)
+        record = _run_models(study, split, repeat)
+        if repeat < study.halvings:
+            assert isinstance(study.patients, Resampled)
+            untraced = dataclasses.replace(study, crosscheck=False)
+            for half in study.patients.halves(repeat):
+                folds = [_run_models(untraced, split._replace(rows=rows), repeat) for rows in half]
+                for k, fit in enumerate(record.fits):
+                    fit.halves.append([fold.fits[k].scores for fold in folds])
         return record
+
+
+def _run_models(study: Study, split: Split, repeat: int) -> SplitRecord:
+    train, test = split.rows
+    record = SplitRecord(
+        study.dataset, study.scenario, repeat, len(train), len(test), split.overlap, [], [], None
+    )
+    X, selection = split.X, FitRecord("")
+    if study.selector is not None:
+        with _recording(selection):
+            selector = clone(study.selector).fit(X.iloc[train], split.y[train])
+            X = X.loc[:, selector.get_support()]
+            record.selected = list(dict.fromkeys(str(study.sources.get(c, c)) for c in X))
+    record.columns = split.X.columns.get_indexer(X.columns).tolist()
+    X_train = X.iloc[train]
+    for name, estimator in study.models.items():
+        fit = FitRecord(name, warnings=list(selection.warnings))
+        if selection.error:
+            fit.error = f"Selection failed: {selection.error}"
+        else:
+            with _recording(fit):
+                model = fresh_model(estimator).fit(X_train, split.y[train])
+                _score(fit, model, X, split, study, repeat)
+        record.fits.append(fit)
+    return record
 
 
 def _score(

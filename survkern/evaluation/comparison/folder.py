@@ -8,7 +8,8 @@ import filelock
 import msgspec
 
 from survkern.errors import DataError
-from survkern.evaluation.comparison.records import VERSION, RunRecord, SplitRecord
+from survkern.evaluation.comparison import formats
+from survkern.evaluation.comparison.records import RunRecord, SplitRecord
 from survkern.files.writing import write_atomically
 
 RECORD, JOURNAL = "run.json", "splits.jsonl"
@@ -26,37 +27,34 @@ _OUTPUTS = (
 )
 
 
-class _Version(msgspec.Struct):
-    version: int
-
-
 def read_record(folder: Path) -> RunRecord:
     """A folder's record of its run."""
     if not (folder / RECORD).is_file():
         raise DataError(f"{folder} holds no run: it has no {RECORD}.")
     content = (folder / RECORD).read_bytes()
     try:
-        if (version := msgspec.json.decode(content, type=_Version).version) <= VERSION:
-            return msgspec.json.decode(content, type=RunRecord)
+        version = msgspec.json.decode(content, type=formats.Header).version
+        if version <= formats.VERSION:
+            return formats.decode_run(content, version)
     except (msgspec.MsgspecError, UnicodeDecodeError) as error:
         raise DataError(f"{folder / RECORD} is damaged, or not survkern's: {error}.") from None
     raise DataError(f"{folder} has format version {version}, from a newer survkern. Upgrade.")
 
 
-def read_splits(folder: Path) -> list[SplitRecord]:
+def read_splits(folder: Path, version: int) -> list[SplitRecord]:
     """The finished splits. A line that was cut short is left out, and so is run again."""
     splits = []
     if (folder / JOURNAL).exists():
         for line in (folder / JOURNAL).read_bytes().splitlines():
             with contextlib.suppress(msgspec.MsgspecError, UnicodeDecodeError):
-                splits.append(msgspec.json.decode(line, type=SplitRecord))
+                splits.append(formats.decode_split(line, version))
     return splits
 
 
 def append_split(folder: Path, split: SplitRecord) -> None:
     """Save one finished split."""
     with (folder / JOURNAL).open("ab") as journal:
-        journal.write(msgspec.json.encode(split) + b"\n")
+        journal.write(formats.encode_split(split))
 
 
 @contextlib.contextmanager
@@ -79,15 +77,21 @@ def _begin(folder: Path, record: RunRecord) -> list[SplitRecord]:
         raise DataError(
             f"{folder} already holds {taken[0]}, from elsewhere. Choose another folder."
         )
-    write_atomically(folder / RECORD, msgspec.json.format(msgspec.json.encode(record)))
+    write_atomically(folder / RECORD, formats.encode_run(record))
     return []
 
 
 def _resume(folder: Path, record: RunRecord) -> list[SplitRecord]:
-    earlier, splits = read_record(folder), read_splits(folder)
+    earlier = read_record(folder)
+    if earlier.version != record.version:
+        raise DataError(
+            f"{folder} holds a run of an earlier survkern, which is left as it is. load_results "
+            "opens it. To run again, choose another folder."
+        )
+    splits = read_splits(folder, earlier.version)
     if earlier.studies != record.studies:
         pairs = zip(earlier.studies, record.studies, strict=False)
-        differing = (key for old, new in pairs for key in new if old.get(key) != new[key])
+        differing = (key for old, new in pairs for key in new if old.get(key) != new.get(key))
         raise DataError(
             f"{folder} holds a different run (other {next(differing, 'studies')}), which is left "
             "as it is. Choose another folder."
@@ -100,5 +104,5 @@ def _resume(folder: Path, record: RunRecord) -> list[SplitRecord]:
             f"{record.software[name]}. Finish it with that version, or choose another folder."
         )
     if unfinished:
-        write_atomically(folder / JOURNAL, msgspec.json.Encoder().encode_lines(splits))
+        write_atomically(folder / JOURNAL, b"".join(map(formats.encode_split, splits)))
     return splits

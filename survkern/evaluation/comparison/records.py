@@ -1,37 +1,42 @@
-"""The stored form of a run. docs/formats.md describes it."""
+"""What a run has done, as it is held in memory. formats.py has what is stored."""
 
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Any, TypedDict
 
-import msgspec
+Scores = dict[str, float | None]
+Json = dict[str, Any]
 
-VERSION = 1
 
-
-class Trace(msgspec.Struct, omit_defaults=True):
+@dataclass
+class Trace:
     """The details of one fit that R can recompute."""
 
     ranks: list[int]  # Of the risks of the training rows and then the test rows, ties equal.
     kernel: str = ""  # "linear", "clinical" or "ensemble"; empty for any other model.
-    weights: list[float] = []
-    gram: list[float] = []
+    weights: list[float] = field(default_factory=list)
+    gram: list[float] = field(default_factory=list)
     family: str = ""
-    terms: list[str] = []
-    coefficients: list[float | None] = []
+    terms: list[str] = field(default_factory=list)
+    coefficients: list[float | None] = field(default_factory=list)
     per: str = ""
     cap: bool = False
 
 
-class FitRecord(msgspec.Struct, omit_defaults=True):
+@dataclass
+class FitRecord:
     """One model on one split."""
 
     model: str
-    scores: dict[str, float | None] = {}
+    scores: Scores = field(default_factory=dict)
     error: str = ""
-    warnings: list[str] = []
+    warnings: list[str] = field(default_factory=list)
     trace: Trace | None = None
+    # If the repeat also halved the cohort: for each half, the scores in each of its folds.
+    halves: list[list[Scores]] = field(default_factory=list)
 
 
-class SplitRecord(msgspec.Struct, omit_defaults=True):
+@dataclass
+class SplitRecord:
     """Every model on one split."""
 
     dataset: str
@@ -41,16 +46,32 @@ class SplitRecord(msgspec.Struct, omit_defaults=True):
     n_test: int
     overlap: float
     fits: list[FitRecord]
-    columns: list[int] = []  # The positions of the columns that the models were given.
-    selected: list[str] | None = None
+    columns: list[int]  # The positions of the variables that the models were given.
+    selected: list[str] | None
 
 
-class RunRecord(msgspec.Struct):
+class StudyRecord(TypedDict):
+    """Everything that decides a study's numbers, as plain data."""
+
+    dataset: str
+    scenario: str
+    patients: Json
+    seeds: list[int]
+    halvings: int
+    selector: Json | None
+    models: dict[str, Json]
+    left_out: dict[str, str]
+    metrics: list[str]
+    times: list[float]
+    crosscheck: bool
+
+
+@dataclass
+class RunRecord:
     """What was run, and with which software."""
 
-    format: Literal["survkern-run"]
-    version: int
-    studies: list[dict[str, Any]]
+    version: int  # Of the format that the run was saved in.
+    studies: list[StudyRecord]
     software: dict[str, str]
 
     @property

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from survkern.errors import check_choice
+from survkern.errors import check_choice, warn
 from survkern.evaluation.comparison.differences import paired_differences
 from survkern.evaluation.comparison.records import RunRecord, SplitRecord
 
@@ -69,7 +69,7 @@ class Comparison:
     def warnings(self) -> pd.Series:
         """How many fits gave each warning."""
         said = [text for split in self.splits for fit in split.fits for text in fit.warnings]
-        return pd.Series(said, dtype="str", name="warning").value_counts()
+        return pd.Series(said, dtype=object, name="warning").value_counts()
 
     def summary(self, ddof: int = 1) -> pd.DataFrame:
         """Per model, each metric's mean and standard deviation, and the count of failed fits."""
@@ -87,9 +87,10 @@ class Comparison:
         """Paired differences between models, within each dataset and scenario.
 
         Splits of one cohort share patients, so a plain paired t-test finds
-        differences that are not there. The variance has Nadeau and Bengio's
-        correction. The intervals and ``p_adjusted`` have Bonferroni's, for the
-        number of differences in the dataset and scenario.
+        differences that are not there. The variance comes from the splits and
+        from disjoint halves of the cohort, after Nadeau and Bengio. The intervals
+        and ``p_adjusted`` have Bonferroni's adjustment, for the number of
+        differences in the dataset and scenario.
 
         Parameters
         ----------
@@ -103,12 +104,41 @@ class Comparison:
         if reference is not None:
             check_choice("reference", reference, list(self.scores["model"].unique()))
         overlap = {(split.dataset, split.scenario): split.overlap for split in self.splits}
-        tables = {}
+        halves, tables = self._halved._in_halves(metric), {}
         for key, scores in self.scores.groupby(KEYS[:2], sort=False):
             wide = scores.pivot(index="repeat", columns="model", values=metric)
-            ordered = wide[scores["model"].unique()]
-            tables[key] = paired_differences(ordered, overlap[key], reference, level)
+            wide = wide[scores["model"].unique()]
+            if key not in halves and overlap[key] and min(wide.shape) > 1:
+                warn(
+                    "This run was saved without scores on halves of the cohort, so its differences "
+                    "use the corrected resampled t-test, which rejects up to 10% of true nulls for "
+                    "flexible models. Run it again, and call differences on the result."
+                )
+            tables[key] = paired_differences(wide, halves.get(key), overlap[key], reference, level)
         return pd.concat(tables, names=KEYS[:2]).reset_index(KEYS[:2]).reset_index(drop=True)
+
+    @property
+    def _halved(self) -> "Comparison":
+        """The run that holds the scores on halves of the cohorts."""
+        return self
+
+    def _in_halves(self, metric: str) -> dict[tuple[str, str], pd.DataFrame]:
+        """Per study that was halved: a column per model, and a row per repeat, half and fold."""
+        rows = [
+            (split.dataset, split.scenario, fit.model, split.repeat, half, fold, scores.get(metric))
+            for split in self.splits
+            for fit in split.fits
+            for half, folds in enumerate(fit.halves)
+            for fold, scores in enumerate(folds)
+        ]
+        index, tables = ["repeat", "half", "fold"], {}
+        table = pd.DataFrame(rows, columns=[*KEYS, *index, "score"]).astype({"score": float})
+        for study in (study for study in self.record.studies if study["halvings"]):
+            key = study["dataset"], study["scenario"]
+            part = table[(table["dataset"] == key[0]) & (table["scenario"] == key[1])]
+            wide = part.pivot(index=index, columns="model", values="score")
+            tables[key] = wide.reindex(columns=list(study["models"]))
+        return tables
 
     def __repr__(self) -> str:
         return str(self.summary().to_string(index=False, float_format="{:.4f}".format))

@@ -4,8 +4,6 @@ import contextlib
 import hashlib
 import os
 import platform
-import re
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import metadata
@@ -13,19 +11,18 @@ from numbers import Integral
 from pathlib import Path
 
 import joblib
-import msgspec
 
 from survkern import __version__, r
-from survkern.errors import DataError, DataWarning
-from survkern.evaluation.comparison import crosscheck, folder, workers
+from survkern.errors import DataError, warn
+from survkern.evaluation.comparison import crosscheck, folder, formats, workers
 from survkern.evaluation.comparison.engine import run_split
-from survkern.evaluation.comparison.records import VERSION, RunRecord, SplitRecord
+from survkern.evaluation.comparison.plan import Study
+from survkern.evaluation.comparison.records import RunRecord, SplitRecord
 from survkern.evaluation.comparison.results import Comparison
-from survkern.evaluation.comparison.study import Study
 from survkern.files.writing import csv_text, write_atomically
+from survkern.interrupts import noting_ctrl_c
 
 _PACKAGES = ("numpy", "scipy", "pandas", "numba", "scikit-learn", "scikit-survival", "rpy2")
-_FITTED_IN_R = re.compile(rb'(CoxPH|AFT|EnsembleKernel|Selector)"')
 
 
 @dataclass(frozen=True)
@@ -46,7 +43,7 @@ def run(studies: Sequence[Study], options: RunOptions) -> Comparison:
     """Score every split of every study, and save the results if there is a folder."""
     record, out = _record(studies), None
     if options.out is not None:
-        fingerprint = hashlib.sha256(msgspec.json.encode(record)).hexdigest()[:8]
+        fingerprint = hashlib.sha256(formats.encode_run(record)).hexdigest()[:8]
         out = Path(os.fspath(options.out).replace("{run}", fingerprint))
     with contextlib.ExitStack() as held:
         splits = held.enter_context(folder.claim(out, record)) if out else []
@@ -56,22 +53,19 @@ def run(studies: Sequence[Study], options: RunOptions) -> Comparison:
             _write_tables(result, studies, out)
     if failed := len(result.failures):
         first = result.failures.iloc[0]
-        warnings.warn(
+        warn(
             f"{failed:,} of {len(result.scores):,} fits failed, and have no score. "
-            f"The first, {first.model}: {first.error}",
-            DataWarning,
-            stacklevel=3,
+            f"The first, {first.model}: {first.error}"
         )
     return result
 
 
 def _record(studies: Sequence[Study]) -> RunRecord:
-    described = msgspec.json.encode([study.describe() for study in studies])
     software = {"survkern": __version__, "Python": platform.python_version()}
     software |= {name: metadata.version(name) for name in _PACKAGES}
-    if _FITTED_IN_R.search(described):
+    if any(study.uses_r() for study in studies):
         software |= r.versions()
-    return RunRecord("survkern-run", VERSION, msgspec.json.decode(described), software)
+    return RunRecord(formats.VERSION, [study.describe() for study in studies], software)
 
 
 def _finish(
@@ -87,7 +81,7 @@ def _finish(
         and (study.dataset, study.scenario, repeat) not in done
     ]
     with (
-        workers.noting_ctrl_c() as pressed,
+        noting_ctrl_c() as pressed,
         workers.pool(options.jobs, options.scheduler, len(tasks)) as parallel,
         workers.progress(len(done) + len(tasks), len(done), options.progress) as advance,
     ):

@@ -7,7 +7,6 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import joblib
 from rich.console import Console
@@ -50,30 +49,6 @@ def pool(jobs: int, scheduler: str | None, tasks: int) -> Iterator[joblib.Parall
         raise DataError(f"No Dask scheduler answers at {scheduler}: {error}") from None
     with client, joblib.parallel_config(backend="dask", wait_for_workers_timeout=600):
         yield joblib.Parallel(-1, **_AS_THEY_COME)
-
-
-@contextlib.contextmanager
-def noting_ctrl_c() -> Iterator[list[int]]:
-    """A list that Ctrl-C adds to, besides having its usual effect.
-
-    Raised inside a finaliser or an extension module, the interruption is lost, or
-    turns into an error that would be saved as the model's own.
-    """
-    pressed: list[int] = []
-    usual = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(usual):
-        yield pressed
-        return
-
-    def note(number: int, frame: Any) -> None:
-        pressed.append(number)
-        usual(number, frame)
-
-    signal.signal(signal.SIGINT, note)
-    try:
-        yield pressed
-    finally:
-        signal.signal(signal.SIGINT, usual)
 
 
 @contextlib.contextmanager

@@ -1,7 +1,6 @@
 """The study of Lee et al. (2024), as configurations of the comparison engine."""
 
-from survkern.studies.paper.example import WorkedExample, worked_example
-from survkern.studies.paper.protocol import SCENARIOS, Protocol
-from survkern.studies.paper.tables import Reproduction
+from survkern.studies.paper.api import reproduce
+from survkern.studies.paper.example import worked_example
 
-__all__ = ["SCENARIOS", "Protocol", "Reproduction", "WorkedExample", "worked_example"]
+__all__ = ["reproduce", "worked_example"]

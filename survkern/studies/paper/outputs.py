@@ -1,6 +1,5 @@
 """The paper's tables and figures, on the terminal and as files."""
 
-import contextlib
 import textwrap
 from pathlib import Path
 
@@ -8,11 +7,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from survkern import plots
-from survkern.datasets.authors_files import MissingFileError
 from survkern.files.writing import write_atomically
 from survkern.plots.style import BLUE, RED, new_figure, png
 from survkern.report.tables import as_text, mean_and_sd, write_table
-from survkern.studies.paper import Reproduction, worked_example
+from survkern.studies.paper.tables import Reproduction
 
 _SELECTION_TABLES = {"II": ("table3", "Table 3. Cox"), "III": ("table4", "Table 4. AFT")}
 _SHORT_NAMES = {
@@ -31,18 +29,10 @@ def _table2_to_read(result: Reproduction) -> pd.DataFrame:
     return mean_and_sd(table).rename(columns=_SHORT_NAMES)
 
 
-def _table1() -> dict[str, pd.DataFrame]:
-    example = worked_example()
-    tables = {"table1-kernels": example.kernels()}
-    with contextlib.suppress(MissingFileError):
-        tables["table1-coefficients"] = example.coefficients()
-    return tables
-
-
 def text(result: Reproduction) -> str:
     """Every table, with its notes."""
     parts = ["Table 1. The worked example's kernels, and the weights behind them"]
-    parts += [as_text(table) for table in _table1().values()]
+    parts += [as_text(table) for table in result.table1.values()]
     table2, notes = _table2_to_read(result), result.notes()
     for dataset, rows in table2.groupby("dataset", sort=False):
         parts.append(f"Table 2, {dataset}. C-index over {result.protocol.repeats} splits")
@@ -58,8 +48,8 @@ def text(result: Reproduction) -> str:
 
 def write(result: Reproduction, folder: Path) -> None:
     """Every table in three formats, and the figures."""
-    for name, table in _table1().items():
-        write_table(folder / name, table)
+    for name, table in result.table1.items():
+        write_table(folder / f"table1-{name}", table)
     write_table(folder / "table2", result.table2(), _table2_to_read(result))
     write_atomically(folder / "table2-notes.txt", "\n\n".join(result.notes().values()) + "\n")
     write_atomically(folder / "figure-scores.png", png(scores_figure(result)))

@@ -1,14 +1,15 @@
 """Which studies make up a reproduction."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from survkern.cohort.splits import repeat_seeds
 from survkern.datasets import SOURCES, load_dataset
 from survkern.datasets.authors_files import MissingFileError
-from survkern.errors import DataError, DataWarning, check_choice
-from survkern.evaluation.comparison import PAPER_MODELS, Resampled, Study, named_models
+from survkern.errors import DataError, check_choice, warn
+from survkern.evaluation.comparison.lineup import PAPER_MODELS, named_models
+from survkern.evaluation.comparison.patients import Resampled
+from survkern.evaluation.comparison.plan import Study
 from survkern.models.regression import AFT, CoxPH
 from survkern.selection import Selector, SignificanceSelector, SubsetSelector
 from survkern.studies.paper import authors
@@ -59,7 +60,7 @@ class Protocol:
             except MissingFileError as missing:
                 if self.datasets or self.as_published:
                     raise
-                warnings.warn(f"Skipping {dataset}. {missing}", DataWarning, stacklevel=3)
+                warn(f"Skipping {dataset}. {missing}")
         return studies
 
     @property

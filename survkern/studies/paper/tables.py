@@ -1,8 +1,19 @@
-"""Tables 2 to 4, beside the published figures."""
+"""Tables 1 to 4, beside the published figures."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 
 import pandas as pd
 
+from survkern.datasets.authors_files import MissingFileError
 from survkern.evaluation.comparison import Comparison
+from survkern.evaluation.comparison.differences import count_halvings
+from survkern.evaluation.comparison.patients import Resampled
+from survkern.evaluation.comparison.plan import Study
+from survkern.evaluation.comparison.runner import RunOptions, run
+from survkern.studies.paper.example import worked_example
 from survkern.studies.paper.protocol import Protocol
 from survkern.studies.paper.published import PUBLISHED
 
@@ -34,11 +45,41 @@ _PANCREATIC_NOTE = (
 
 
 class Reproduction(Comparison):
-    """A `Comparison` of the paper's kernels, with the paper's tables."""
+    """A `Comparison` of the paper's kernels, with the paper's tables.
 
-    def __init__(self, comparison: Comparison, protocol: Protocol) -> None:
-        vars(self).update(vars(comparison))
-        self.protocol = protocol
+    The tables test no difference, so the cohorts' halves are scored only at the first call of
+    `differences`. That takes about a third as long as a run of 100 repeats.
+    """
+
+    def __init__(
+        self,
+        comparison: Comparison,
+        protocol: Protocol,
+        studies: Sequence[Study],
+        options: RunOptions,
+    ) -> None:
+        super().__init__(comparison.record, comparison.splits, comparison.folder)
+        self.protocol, self._studies, self._options = protocol, studies, options
+
+    @cached_property
+    def _halved(self) -> Comparison:
+        if not (count := count_halvings(self.protocol.repeats, len(self._studies[0].models))):
+            return self
+        studies = []
+        for study in self._studies:
+            assert isinstance(study.patients, Resampled)
+            patients = replace(study.patients, seeds=study.patients.seeds[:count])
+            studies.append(replace(study, patients=patients, halvings=count, crosscheck=False))
+        return run(studies, replace(self._options, out=None))
+
+    @cached_property
+    def table1(self) -> dict[str, pd.DataFrame]:
+        """The worked example's kernels and, with the authors' files, the weights behind them."""
+        example = worked_example()
+        tables = {"kernels": example.kernels()}
+        with contextlib.suppress(MissingFileError):
+            tables["coefficients"] = example.coefficients()
+        return tables
 
     def table2(self) -> pd.DataFrame:
         """The C-index by cohort, scenario and kernel, beside the paper's figure."""

@@ -10,7 +10,7 @@ from survkern import plots
 from survkern.files.writing import write_atomically
 from survkern.plots.style import new_figure, png
 from survkern.report.tables import as_text, write_table
-from survkern.studies.simulation import Simulation
+from survkern.studies.simulation.tables import Simulation
 
 
 def _to_read(result: Simulation) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""The simulation study: one factor at a time, about a base cohort."""
+"""The simulation's settings: one factor at a time, about a base cohort."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -11,11 +11,15 @@ from survkern.arrays import Floats
 from survkern.cohort.labels import one_or_more
 from survkern.cohort.splits import repeat_seeds
 from survkern.errors import DataError, check_choice
-from survkern.evaluation.comparison import DEFAULT_MODELS, Comparison, Split, Study, named_models
+from survkern.evaluation.comparison.lineup import DEFAULT_MODELS, Models, named_models
+from survkern.evaluation.comparison.patients import Split
+from survkern.evaluation.comparison.plan import Study
+from survkern.evaluation.comparison.records import Json
 from survkern.models.estimator import CohortEstimator
 from survkern.studies.simulation.generator import Recipe
 
-FACTORS: dict[str, Sequence[Any]] = {
+Factors = Mapping[str, Sequence[Any]]  # Each field of a Recipe has values of its own type.
+FACTORS: Factors = {
     "rows": (100, 200, 400, 1600),
     "censoring": (0.1, 0.3, 0.7),
     "noise": (0, 3, 20),
@@ -43,7 +47,7 @@ class Simulated:
         X, y, _, _ = replace(self.recipe, rows=rows + TEST_ROWS).draw(self.seeds[repeat])
         return Split(X, y, (np.arange(rows), np.arange(rows, len(y))), overlap=0.0)
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> Json:
         """The recipe."""
         return {"recipe": asdict(self.recipe), "test_rows": TEST_ROWS}
 
@@ -63,13 +67,14 @@ class TrueRisk(CohortEstimator):
         return self.recipe.risk(X)
 
 
-def _setting(factor: str, value: Any) -> str:
+def setting_name(factor: str, value: float | str) -> str:
+    """The ``dataset`` of a setting's scores."""
     return "base" if getattr(Recipe(), factor) == value else f"{factor}={value}"
 
 
 def choose_factors(
-    factors: Mapping[str, Sequence[Any]] | Iterable[str],
-) -> dict[str, Sequence[Any]]:
+    factors: Factors | Iterable[str],
+) -> Factors:
     """Each factor's values, from names or a mapping; all the factors if there are none."""
     for factor in (names := one_or_more(factors)):
         check_choice("A factor", factor, FACTORS)
@@ -77,12 +82,10 @@ def choose_factors(
     return {factor: values[factor] for factor in names} or dict(FACTORS)
 
 
-def simulation_studies(
-    factors: Mapping[str, Sequence[Any]], models: Any, repeats: int, seed: int
-) -> list[Study]:
+def simulation_studies(factors: Factors, models: Models, repeats: int, seed: int) -> list[Study]:
     """One study per distinct setting. They share their seeds, and differ by one factor."""
     recipes = {
-        _setting(factor, value): replace(Recipe(), **{factor: value})
+        setting_name(factor, value): replace(Recipe(), **{factor: value})
         for factor, values in factors.items()
         for value in values
     }
@@ -93,26 +96,3 @@ def simulation_studies(
         Study(name, "I", Simulated(recipe, seeds), {TRUTH: TrueRisk(recipe), **named})
         for name, recipe in recipes.items()
     ]
-
-
-class Simulation(Comparison):
-    """A `Comparison` on simulated cohorts, where the best possible C-index is known."""
-
-    def __init__(self, comparison: Comparison, factors: Mapping[str, Sequence[Any]]) -> None:
-        vars(self).update(vars(comparison))
-        self.factors = factors
-
-    def shortfalls(self) -> pd.DataFrame:
-        """How far each model's test C-index is below the true risk's, with Monte Carlo errors."""
-        wide = self.scores.pivot(index=["dataset", "repeat"], columns="model", values="test_c")
-        models = [model for model in self.scores["model"].unique() if model != TRUTH]
-        rows = []
-        for factor, values in self.factors.items():
-            for value in values:
-                scores = wide.loc[_setting(factor, value)]
-                for model in models:
-                    gap = scores[TRUTH] - scores[model]
-                    figures = scores[TRUTH].mean(), gap.mean(), gap.sem(), gap.isna().sum()
-                    rows.append((factor, str(value), model, *figures))
-        columns = ["factor", "value", "model", "true_c", "shortfall", "mc_error", "failed"]
-        return pd.DataFrame(rows, columns=columns)

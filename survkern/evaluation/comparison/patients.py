@@ -1,18 +1,18 @@
-"""What is compared, and on which patients."""
+"""Where each repeat's training and test rows come from."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
+import numpy as np
 import pandas as pd
 
 from survkern.arrays import Flags, Fold
-from survkern.cohort.columns import Name
 from survkern.cohort.covariates import kind_of
-from survkern.cohort.splits import stratified_split
+from survkern.cohort.splits import make_folds, stratified_split
 from survkern.cohort.target import Target
-from survkern.models.parameters import describe
+from survkern.evaluation.comparison.records import Json
 
 
 class Split(NamedTuple):
@@ -35,7 +35,7 @@ class Patients(Protocol):
     def draw(self, repeat: int) -> Split:
         """The patients of a repeat."""
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> Json:
         """Whatever, beside the seeds, decides the patients."""
 
 
@@ -57,7 +57,17 @@ class Resampled:
         train, test = self.rows(repeat)
         return Split(self.X, self.y, (train, test), len(test) / len(train))
 
-    def describe(self) -> dict[str, Any]:
+    def halves(self, repeat: int) -> list[list[Fold]]:
+        """Three folds in each of two disjoint halves; nothing if there are under six events."""
+        if self.y["event"].sum() < 6:
+            return []
+        sixths = [test for _, test in make_folds(6, self.y["event"], self.seeds[repeat] + 1)]
+        return [
+            [(np.setdiff1d(np.concatenate(half), test), test) for test in half]
+            for half in (sixths[::2], sixths[1::2])
+        ]
+
+    def describe(self) -> Json:
         """The cohort's shape and hash, and the way it is split."""
         digest = hashlib.sha256(self.y.tobytes())
         digest.update(pd.util.hash_pandas_object(self.X, index=False).to_numpy().tobytes())
@@ -69,35 +79,4 @@ class Resampled:
             "columns": {str(name): kind_of(column) for name, column in self.X.items()},
             "sha256": digest.hexdigest(),
             "split": getattr(self.split, "__name__", None),
-        }
-
-
-@dataclass(frozen=True)
-class Study:
-    """Models, and perhaps a selection of variables, on one source of patients."""
-
-    dataset: str
-    scenario: str
-    patients: Patients
-    models: Mapping[str, Any]
-    selector: Any = None
-    metrics: Sequence[str] = ()  # Beside Harrell's C.
-    times: Sequence[float] = ()  # Where those are evaluated.
-    # The variable that a column was coded from, where it is not the column itself.
-    sources: Mapping[Name, Name] = field(default_factory=dict)
-    # Keep the patients' rows and the fits' details, for r_scripts/crosscheck.R.
-    crosscheck: bool = False
-
-    def describe(self) -> dict[str, Any]:
-        """Everything that decides the numbers, as plain data."""
-        return {
-            "dataset": self.dataset,
-            "scenario": self.scenario,
-            "patients": self.patients.describe(),
-            "seeds": list(self.patients.seeds),
-            "selector": None if self.selector is None else describe(self.selector),
-            "models": {name: describe(model) for name, model in self.models.items()},
-            "metrics": list(self.metrics),
-            "times": list(self.times),
-            "crosscheck": self.crosscheck,
         }
