@@ -1,3 +1,4 @@
+from . import metrics as metrics
 from . import plots as plots
 from .cohort.covariates import complete_cases as complete_cases
 from .cohort.target import make_target as make_target

@@ -1,4 +1,4 @@
-"""Harrell's concordance index."""
+"""Harrell's and Uno's concordance indices."""
 
 from typing import Any
 
@@ -7,8 +7,14 @@ from numpy.typing import ArrayLike
 
 from survkern.arrays import Floats
 from survkern.cohort.outcome import Outcome
-from survkern.errors import DataError
+from survkern.metrics.estimate import Estimate, UndefinedError
+from survkern.metrics.horizon import Horizon, checked_time
+from survkern.metrics.life_table import LifeTable
+from survkern.metrics.pairs import share_in_order, sum_pairs
+from survkern.metrics.predictions import checked_risks
 from survkern.solver import pairs
+
+_UNDEFINED = "The C-index is undefined: nobody in these rows outlives an event."
 
 
 def concordance(y: Any, risk: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -25,12 +31,10 @@ def concordance(y: Any, risk: ArrayLike, sample_weight: ArrayLike | None = None)
     >>> round(concordance(y, risk=[3, 1, 2]), 3)
     0.667
     """
-    risk = np.asarray(risk, float)
-    if risk.ndim != 1 or not np.isfinite(risk).all():
-        raise DataError("The risks must be one finite number per patient.")
-    (value,) = concordances(risk[None], Outcome.read(y, len(risk), sample_weight))
+    outcome = Outcome.read(y, None, sample_weight)
+    (value,) = concordances(checked_risks(risk, outcome.rows)[None], outcome)
     if np.isnan(value):
-        raise DataError("The C-index is undefined: nobody in these rows outlives an event.")
+        raise UndefinedError(_UNDEFINED)
     return float(value)
 
 
@@ -41,13 +45,75 @@ def concordances(risks: Floats, outcome: Outcome) -> Floats:
     """
     if not outcome.event.any():
         return np.full(len(risks), np.nan)
-    outcome = _never_failing(outcome)
+    outcome, weight = _never_failing(outcome), outcome.weights
     if outcome.weight is None and outcome.entry is None and outcome.stratum is None:
         return pairs.concordances(risks, outcome.time, outcome.event)
-    sums = (_pair_weights(risk, outcome, outcome.weights, outcome.weights) for risk in risks)
-    return np.array(
-        [1 - wrong.sum() / every.sum() if every.any() else np.nan for every, wrong in sums]
-    )
+    sums = (sum_pairs(risk, outcome, weight, weight).sum(axis=1) for risk in risks)
+    return np.array([1 - wrong / every if every else np.nan for every, wrong in sums])
+
+
+def harrell_c(
+    y: Any,
+    risk: ArrayLike,
+    time: float | None = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+) -> Estimate:
+    """`concordance` for the events up to ``time``, with the standard error that R gives.
+
+    ``C = sum w_i w_j [r_i > r_j] / sum w_i w_j``, over the pairs in which ``j`` outlives
+    the event of ``i`` (Harrell et al., 1982).
+
+    Examples
+    --------
+    >>> X, y = sk.load_dataset("veteran")
+    >>> c = harrell_c(y, -X["karno"])
+    >>> round(c.estimate, 3), round(c.se, 3)
+    (0.709, 0.023)
+    """
+    outcome = y.outcome if isinstance(y, Horizon) else Outcome.read(y, None, sample_weight, groups)
+    risk, weight = checked_risks(risk, outcome.rows), outcome.weights
+    sums = sum_pairs(risk, _never_failing(_up_to(time, outcome)), weight, weight)
+    return Estimate.of(*share_in_order(sums, _UNDEFINED), outcome.group, (0, 1))
+
+
+def uno_c(
+    y: Any,
+    risk: ArrayLike,
+    time: float | None = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+) -> Estimate:
+    """Uno's C for the events up to ``time``, which does not depend on the censoring.
+
+    A pair weighs ``1 / G(T_i-)^2``, where ``G`` is the chance of being under observation
+    (Uno et al., 2011), or ``1 / (G(T_i-) G(T_j-))`` if ``j`` had an earlier competing event
+    (Wolbers et al., 2014). As in R's ``concordance(timewt = "n/G2")``, the standard error
+    takes ``G`` as known.
+
+    Examples
+    --------
+    >>> X, y = sk.load_dataset("veteran")
+    >>> round(uno_c(y, -X["karno"], time=365).estimate, 3)
+    0.7
+    """
+    table = y.table if isinstance(y, Horizon) else None
+    table = table or LifeTable.of(Outcome.read(y, None, sample_weight, groups))
+    outcome, weight = _up_to(time, table.outcome), table.outcome.weights
+    risk, inverse = checked_risks(risk, outcome.rows), table.mass_per_event()[table.last]
+    sums = sum_pairs(risk, outcome, weight * inverse**2, weight)
+    if outcome.competing is not None:
+        # These patients join the comparisons at their competing event, and stay for ever.
+        joining = _never_failing(outcome)._replace(entry=outcome.time)
+        mass = weight * inverse
+        sums += sum_pairs(risk, joining, mass, mass * (outcome.competing > 0))
+    return Estimate.of(*share_in_order(sums, _UNDEFINED), outcome.group, (0, 1))
+
+
+def _up_to(time: float | None, outcome: Outcome) -> Outcome:
+    if time is None:
+        return outcome
+    return outcome._replace(event=outcome.event & (outcome.time <= checked_time(time, outcome)))
 
 
 def _never_failing(outcome: Outcome) -> Outcome:
@@ -55,20 +121,3 @@ def _never_failing(outcome: Outcome) -> Outcome:
     if outcome.competing is None:
         return outcome
     return outcome._replace(time=np.where(outcome.competing > 0, np.inf, outcome.time))
-
-
-def _pair_weights(risk: Floats, outcome: Outcome, as_event: Floats, as_later: Floats) -> Floats:
-    """Two rows: the weight of each patient's pairs, and of those in the wrong order."""
-    time, event, rows = outcome.time, outcome.event, outcome.rows
-    if outcome.entry is None and outcome.stratum is None:
-        return np.array(pairs.pair_weights(risk, time, event, as_event, as_later))
-    # A copy of each patient, censored at entry with a negative weight, cancels the pairs
-    # with events before that entry. Strata follow each other on one time axis.
-    time = np.append(time, np.full(rows, -1.0) if outcome.entry is None else outcome.entry)
-    if outcome.stratum is not None:
-        time = np.unique(time, return_inverse=True)[1] + 2.0 * rows * np.tile(outcome.stratum, 2)
-    event, signed = np.append(event, np.zeros(rows, bool)), np.append(as_later, -as_later)
-    both = pairs.pair_weights(np.tile(risk, 2), time, event, np.tile(as_event, 2), signed)
-    sums = np.reshape(both, (2, 2, rows)).sum(axis=1)
-    only_rounding = sums[0].sum() <= 1e-12 * as_event.sum() * as_later.sum()
-    return np.zeros_like(sums) if only_rounding else sums
