@@ -193,9 +193,12 @@ def clinical(name: str) -> Sample:
 def expression(name: str) -> Sample:
     """An expression cohort's complete cases."""
     X, y = from_survset(name)()
-    # SurvSet makes a level of a factor's gaps. Unpenalised, so rare a level diverges.
+    # Unpenalised, a level with no events has no finite effect, and glmnet never converges. So
+    # gse1992's grade is a number, and the level that SurvSet makes of a gap is a gap.
     factors = X.select_dtypes("category")
     factors = factors.astype(object).mask(factors.isin(["missing"])).astype("category")
+    if name == "gse1992":
+        factors["grade"] = factors["grade"].astype(float)
     X, y = complete_cases(X.assign(**factors), y)
     return Sample(X, y, tuple(X.columns.drop(EXPRESSION[name].split())))
 

@@ -66,7 +66,9 @@ gam <- function(train, test, times, most_unpenalised = 10) {
 # The penalty with the best cross-validated deviance. Beside genes, clinical terms are unpenalised.
 glmnet <- function(alpha) {
   function(train, test, times) {
-    x <- coded(train)
+    # Far from zero, as a calendar year is, a column loses its effect in glmnet's Cox model.
+    x <- scale(coded(train), scale = FALSE)
+    new <- scale(coded(test), attr(x, "scaled:center"), FALSE)
     is_gene <- startsWith(colnames(x), "gene")
     fit <- glmnet::cv.glmnet(
       x, Surv(train$time + 1, train$cause), # It refuses a time of zero, and uses only the order.
@@ -77,8 +79,7 @@ glmnet <- function(alpha) {
     )
     if (any(is_gene) && fit$lambda.min == min(fit$lambda)) message("glmnet's path is too short.")
     risk <- function(x) predict(fit, x, s = "lambda.min")
-    centre <- mean(risk(x))
-    with_breslow(train, risk(x) - centre, risk(coded(test)) - centre, times)
+    with_breslow(train, risk(x), risk(new), times)
   }
 }
 
@@ -100,11 +101,12 @@ forest <- function(train, test, times) {
 }
 
 # Patients are ranked by their incidence at the middle time.
-competing <- function(fit) {
+competing <- function(fit, ...) {
   function(train, test, times) {
     Hist <- prodlim::Hist
     formula <- reformulate(covariates(train), quote(Hist(time, cause)))
-    incidence <- riskRegression::predictRisk(fit(formula, train), test, times, cause = 1)
+    incidence <- riskRegression::predictRisk(fit(formula, train), test, times, cause = 1, ...)
+    incidence <- pmin(incidence, 1)
     cbind(incidence[, ceiling(length(times) / 2)], incidence)
   }
 }
@@ -115,7 +117,10 @@ PEERS <- list(
   glmnet_ridge = glmnet(0),
   glmnet_lasso = glmnet(1),
   forest = forest,
-  csc = competing(function(formula, train) riskRegression::CSC(formula, train)),
+  # With the product limit, the incidence of a patient at very high risk runs far past 1.
+  csc = competing(
+    function(formula, train) riskRegression::CSC(formula, train), product.limit = FALSE
+  ),
   fine_gray = competing(function(formula, train) riskRegression::FGR(formula, train, cause = 1))
 )
 
