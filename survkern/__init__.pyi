@@ -15,12 +15,14 @@ from .evaluation.comparison import load_results as load_results
 from .files import read_cohort as read_cohort
 from .files import read_patients as read_patients
 from .files import reading_of as reading_of
+from .kernel_cox import KernelCox as KernelCox
 from .kernels import AdaptiveKernel as AdaptiveKernel
 from .kernels import ClinicalKernel as ClinicalKernel
 from .kernels import EnsembleKernel as EnsembleKernel
 from .kernels import LinearKernel as LinearKernel
 from .kernels import PairwiseKernel as PairwiseKernel
 from .metrics import concordance as concordance
+from .models.loading import load_model as load_model
 from .models.regression import AFT as AFT
 from .models.regression import CoxPH as CoxPH
 from .selection import SignificanceSelector as SignificanceSelector
@@ -30,6 +32,5 @@ from .studies.paper import worked_example as worked_example
 from .studies.simulation.api import simulate as simulate
 from .studies.simulation.generator import make_cohort as make_cohort
 from .svm import SurvivalSVM as SurvivalSVM
-from .svm import load_model as load_model
 
 __version__: str

@@ -33,3 +33,10 @@ MODELS: dict[str, Callable[[], Any]] = {
     "rbf": lambda: sk.SurvivalSVM("rbf"),
     "aft": lambda: sk.AFT(),
 }
+
+
+def saved_classes() -> list[type]:
+    """The only classes that a saved model can name."""
+    kernels = sk.AdaptiveKernel, sk.ClinicalKernel, sk.EnsembleKernel, sk.LinearKernel
+    models = sk.SurvivalSVM, sk.KernelCox, sk.CoxPH, sk.AFT
+    return [*models, *kernels, sk.SignificanceSelector, sk.SubsetSelector]

@@ -22,6 +22,10 @@ class DataError(SurvkernError, ValueError):
     """The data, a file or a setting cannot be used as it is."""
 
 
+class UnsupportedError(DataError):
+    """A model cannot honour part of its input, such as a weight, and another model can."""
+
+
 class RError(SurvkernError, RuntimeError):
     """R is missing, or it stopped with an error."""
 
@@ -83,7 +87,7 @@ def unknown_column(name: object, known: Iterable[object]) -> DataError:
 def check_choice(setting: str, value: object, choices: Collection[str]) -> None:
     """Refuse a setting that is not one of its choices."""
     if not isinstance(value, str) or value not in choices:
-        raise DataError(f"{setting} must be one of {quoted(choices, 12)}, not {value!r}.")
+        raise DataError(f"{setting} must be one of {quoted(choices, 16)}, not {value!r}.")
 
 
 @contextmanager

@@ -92,7 +92,7 @@ def predict(
 
     from survkern.cohort.labels import label
     from survkern.files.writing import csv_text
-    from survkern.svm import load_model
+    from survkern.models.loading import load_model
 
     fitted = load_model(model)
     times = fitted.check_times(list(dict.fromkeys(at)))

@@ -1,96 +1,221 @@
-"""Covariates: their kinds, their levels and their fill values, learned from training rows."""
+"""Covariates that have been checked, which inner layers pass around and subset."""
 
-import warnings
-from typing import Any, Literal, NamedTuple
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
-import msgspec
 import numpy as np
 import pandas as pd
 
 from survkern.arrays import Floats, Rows
-from survkern.cohort.columns import Name, as_frame, matched_frame
-from survkern.cohort.labels import are_measurements, label, level_key, level_order
-from survkern.cohort.limits import LARGEST_NUMBER, SMALLEST_RANGE, check_size
-from survkern.errors import (
-    DataError,
-    DataWarning,
-    MissingValueWarning,
-    listing,
-    quoted,
+from survkern.cohort import plausibility
+from survkern.cohort.columns import Name, as_frame, matched_frame, spelt_as
+from survkern.cohort.encoding import (
+    encode,
+    encode_block,
+    kind_of,
+    levels_of,
+    positions_of,
+    warn_of_unseen,
 )
+from survkern.cohort.limits import check_size
+from survkern.cohort.schema import EMPTY, Schema, Variable, learn_variable, recode
+from survkern.errors import DataError, MissingValueWarning, listing, quoted, warn
 
-Kind = Literal["continuous", "ordinal", "nominal"]
-UNSEEN = -1
-_NUMERIC_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
+__all__ = ["KEEP", "Blocks", "Covariates", "Schema", "Variable", "complete_cases", "kind_of"]
 
-
-class Variable(msgspec.Struct, frozen=True):
-    """One covariate, which is held as its value, its rank from 1 or its level's index from 0."""
-
-    name: Name
-    kind: Kind
-    levels: tuple[str, ...]
-    fill: float
-    missing: int
-
-    def show(self, value: float) -> str:
-        """A value as a reader knows it."""
-        if self.kind == "continuous":
-            return f"{value:.4g}"
-        if self.kind == "nominal" and value == UNSEEN:
-            return "unseen level"
-        return self.levels[int(value) - (self.kind == "ordinal")]
+Blocks = Mapping[str, Sequence[Name]]
+KEEP = "survkern.keep"  # In a frame's attrs: the columns that the user insists are covariates.
 
 
-Schema = tuple[Variable, ...]
-
-
-class Covariates(NamedTuple):
-    """Covariates that have been checked: one array of finite numbers per variable."""
+@dataclass(frozen=True, eq=False)
+class Covariates:
+    """One array per variable, with NaN for its gaps."""
 
     schema: Schema
     columns: list[Floats]
+    # The user's own table, which only other libraries' models read again.
+    frame: pd.DataFrame | None = None
+    frame_rows: Rows | None = None
+    learned: bool = False  # Whether the schema describes exactly these rows.
 
     @classmethod
-    def learn(cls, X: Any) -> "Covariates":
+    def learn(
+        cls, X: Any, weight: Floats | None = None, blocks: Blocks | None = None
+    ) -> "Covariates":
         """Learn the schema from training rows, and encode them."""
+        if isinstance(X, Covariates):
+            return X.relearned(weight)
         frame = as_frame(X)
         if 0 in frame.shape:
             raise DataError(f"X has {frame.shape[0]} rows and {frame.shape[1]} columns.")
         check_size("columns", frame.shape[1])
-        variables, columns = zip(*(_learn(*item) for item in frame.items()), strict=True)
-        _report_filled(
-            {variable.name: variable.missing for variable in variables},
-            " Plain R drops incomplete rows instead; so does complete_cases (--complete-cases).",
+        members = _members(frame.columns, blocks or {})
+        alone = (
+            frame.drop(columns=frame.columns[np.concatenate([*members.values()])])
+            if members
+            else frame
         )
-        return cls(variables, list(columns))
+        found = []
+        for name, column in alone.items():
+            if not isinstance(name, str | int):
+                raise DataError(f"Column names must be text or whole numbers, not {name!r}.")
+            kind = kind_of(column)
+            levels = levels_of(column, kind)
+            found.append(
+                learn_variable(name, kind, levels, encode(name, kind, levels, column), weight)
+            )
+            plausibility.check_training(found[-1][0])
+        for block, positions in members.items():
+            names = frame.columns[positions].tolist()
+            matrix = encode_block(frame, names)
+            found.append(learn_variable(block, "block", tuple(map(str, names)), matrix, weight))
+        return cls(tuple(v for v, _ in found), [x for _, x in found], frame, learned=True)
 
     @classmethod
     def read(cls, X: Any, schema: Schema) -> "Covariates":
-        """Encode new rows, each by itself, under a learned schema."""
-        frame = matched_frame(X, [variable.name for variable in schema])
-        columns, missing = [], {}
-        for variable in schema:
-            values = _encode(variable.name, variable.kind, variable.levels, frame[variable.name])
-            gaps = np.isnan(values)
-            missing[variable.name] = int(gaps.sum())
-            columns.append(np.where(gaps, variable.fill, values) if gaps.any() else values)
-        _report_filled(missing)
-        return cls(schema, columns)
+        """Encode new rows, each by itself, under a learned schema, and check their units."""
+        if isinstance(X, Covariates):
+            return X.under(schema)
+        frame = as_frame(X)
+        alone = matched_frame(X, [variable.name for variable in schema if variable.kind != "block"])
+        columns = []
+        for v in schema:
+            if v.kind == "block":
+                columns.append(encode_block(frame, v.levels))
+            else:
+                columns.append(encode(v.name, v.kind, v.levels, alone[v.name]))
+            plausibility.check_new(v, columns[-1], frame.index)
+        return cls(schema, columns, frame)
+
+    @functools.cached_property
+    def position(self) -> dict[Name, int]:
+        """Each variable's place in the schema."""
+        return {variable.name: k for k, variable in enumerate(self.schema)}
 
     @property
     def names(self) -> list[Name]:
         """The variables' names."""
-        return [variable.name for variable in self.schema]
+        return list(self.position)
 
     @property
     def rows(self) -> int:
         """The number of patients."""
         return len(self.columns[0])
 
+    @property
+    def kept(self) -> tuple[Name, ...]:
+        """The columns that the user insists are covariates, whatever they look like."""
+        return () if self.frame is None else tuple(self.frame.attrs.get(KEEP, ()))
+
+    def __getitem__(self, name: Name) -> Floats:
+        return self.columns[self.position[name]]
+
+    def variable(self, name: Name) -> Variable:
+        """What the schema says of one variable."""
+        return self.schema[self.position[name]]
+
+    def filled(self, k: int) -> Floats:
+        """The ``k``-th variable, with its gaps filled as in the training rows."""
+        variable, x = self.schema[k], self.columns[k]
+        if (self.learned and not variable.missing) or not (gaps := np.isnan(x)).any():
+            return x
+        return np.where(gaps, variable.means if variable.kind == "block" else variable.fill, x)
+
     def take(self, rows: Rows) -> "Covariates":
         """Some of the patients, under the same schema."""
-        return Covariates(self.schema, [column[rows] for column in self.columns])
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        in_frame = rows if self.frame_rows is None else self.frame_rows[rows]
+        return Covariates(self.schema, [x[rows] for x in self.columns], self.frame, in_frame)
+
+    def select(self, positions: Iterable[int]) -> "Covariates":
+        """Some of the variables."""
+        chosen = list(positions)
+        schema = tuple(self.schema[k] for k in chosen)
+        return replace(self, schema=schema, columns=[self.columns[k] for k in chosen])
+
+    def relearned(self, weight: Floats | None = None) -> "Covariates":
+        """The same patients, under a schema learned from them alone."""
+        if self.learned:
+            return self
+        pairs = zip(self.schema, self.columns, strict=True)
+        found = [learn_variable(v.name, v.kind, v.levels, x, weight) for v, x in pairs]
+        schema, columns = tuple(v for v, _ in found), [x for _, x in found]
+        return replace(self, schema=schema, columns=columns, learned=True)
+
+    def under(self, schema: Schema) -> "Covariates":
+        """The same patients, under a schema that was learned from other rows of their table."""
+        if schema is self.schema:
+            return self
+        columns = []
+        for wanted in schema:
+            own = self.variable(wanted.name) if wanted.name in self.position else None
+            if own is None or (own.kind == "block" and own.levels != wanted.levels):
+                return Covariates.read(
+                    self.as_given(), schema
+                )  # Its columns are grouped otherwise.
+            columns.append(_recoded(self[wanted.name], own, wanted))
+        return Covariates(schema, columns, self.frame, self.frame_rows)
+
+    def given_names(self) -> list[Name]:
+        """The names of the user's columns that the variables hold, in the table's order."""
+        if self.frame is None or all(variable.kind != "block" for variable in self.schema):
+            return self.names
+        held = [n for v in self.schema for n in (v.levels if v.kind == "block" else [v.name])]
+        return list(self.frame.columns[np.sort(positions_of(held, self.frame.columns))].tolist())
+
+    def as_given(self) -> pd.DataFrame:
+        """These rows and variables of the user's own table."""
+        assert self.frame is not None
+        frame = self.frame if self.frame_rows is None else self.frame.take(self.frame_rows)
+        names = self.given_names()
+        return frame if names == frame.columns.tolist() else frame[spelt_as(names, list(frame))]
+
+    def warn_of_gaps(self, own_effect: bool = False) -> None:
+        """Say which variables have gaps, and what becomes of them."""
+        counts = {
+            v.name: v.missing if self.learned else np.count_nonzero(np.isnan(x))
+            for v, x in zip(self.schema, self.columns, strict=True)
+        }
+        if found := listing((f"{name!r} ({n:,})" for name, n in counts.items() if n), 20):
+            what = (
+                "have an effect of their own, which is neutral if the training rows had few or none"
+                if own_effect
+                else "were filled with the training rows' median or most frequent level"
+            )
+            in_r = (
+                " Plain R drops incomplete rows instead; so does complete_cases (--complete-cases)."
+            )
+            warn(f"Missing values {what}: {found}.{in_r * self.learned}", MissingValueWarning)
+
+
+def _recoded(x: Floats, own: Variable, wanted: Variable) -> Floats:
+    if wanted.levels == EMPTY:
+        return np.zeros(len(x))
+    if wanted.kind != "nominal" or wanted.levels == own.levels:
+        return x
+    codes = recode(x, own.levels, wanted.levels)
+    if len(unseen := np.unique(x[(codes < 0) & (x >= 0)])):
+        warn_of_unseen(own.name, [own.show(code) for code in unseen])
+    return codes
+
+
+def _members(columns: pd.Index, blocks: Blocks) -> dict[str, Rows]:
+    """The positions of each block's columns."""
+    if not isinstance(blocks, Mapping):
+        raise DataError('blocks must map a name to its columns: {"genes": [...]}.')
+    members, uses = {}, np.zeros(len(columns), int)
+    for block, names in blocks.items():
+        if isinstance(names, str) or not isinstance(block, str) or not len(names):
+            raise DataError(f"Block {block!r} needs a name that is text, and a list of columns.")
+        members[block] = positions_of(list(names), columns)
+        np.add.at(uses, members[block], 1)
+    if (uses > 1).any():
+        raise DataError(f"Columns {quoted(columns[uses > 1])} are in more than one block.")
+    if taken := [block for block in blocks if block in columns]:
+        raise DataError(f"Block {taken[0]!r} has the name of a column. Give it another.")
+    return members
 
 
 def complete_cases(X: pd.DataFrame, y: Any) -> tuple[pd.DataFrame, Any]:
@@ -102,143 +227,6 @@ def complete_cases(X: pd.DataFrame, y: Any) -> tuple[pd.DataFrame, Any]:
     >>> len(X)
     168
     """
-    complete = X.notna().all(axis="columns").to_numpy()
-    return X[complete], y[complete]
-
-
-def kind_of(column: pd.Series) -> Kind:
-    """A column's kind, from its dtype."""
-    dtype = column.dtype
-    if isinstance(dtype, pd.CategoricalDtype):
-        return "ordinal" if dtype.ordered else "nominal"
-    if dtype.kind in "iuf":
-        return "continuous"
-    holds = pd.api.types.infer_dtype(column)
-    if holds in _NUMERIC_OBJECTS:
-        return "continuous"
-    if holds not in {"string", "boolean", "mixed", "mixed-integer"}:
-        raise DataError(
-            f"Column {column.name!r} holds {holds} values. Turn it into a number or drop it."
-        )
-    return "nominal"
-
-
-def _learn(name: Any, column: pd.Series) -> tuple[Variable, Floats]:
-    if not isinstance(name, str | int):
-        raise DataError(f"Column names must be text or whole numbers, not {name!r}.")
-    kind = kind_of(column)
-    levels = () if kind == "continuous" else _levels(column, kind)
-    values = _encode(name, kind, levels, column)
-    gaps = np.isnan(values)
-    missing = int(gaps.sum())
-    known = values[~gaps] if missing else values
-    if not len(known):
-        # An empty column becomes a constant, which every model leaves out.
-        kind, levels, fill = "nominal", ("(empty)",), 0.0
-    elif kind == "nominal":
-        counts = np.bincount(known.astype(np.intp))
-        commonest = np.flatnonzero(counts == counts.max())
-        # A tie goes alphabetically, so that it does not depend on the reference level.
-        fill = float(min(commonest, key=lambda k: level_order(levels[k])))
-    elif 0 < known.max() - known.min() < SMALLEST_RANGE:
-        raise DataError(f"Column {name!r} varies by less than {SMALLEST_RANGE}. Rescale it.")
-    else:
-        low, high = (len(known) - 1) // 2, len(known) // 2
-        middle = np.partition(known, high)
-        lower = middle[: low + 1].max()
-        fill = float(lower if kind == "ordinal" else (lower + middle[high]) / 2)
-    filled = np.where(gaps, fill, values) if missing else values
-    return Variable(name, kind, levels, fill, missing), filled
-
-
-def _factorise(column: pd.Series) -> tuple[Rows, list[str], Any]:
-    """Each row's index into the labels (-1 when missing), and which labels occur."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        codes, values = column.array.codes, column.dtype.categories
-    else:
-        try:
-            codes, values = pd.factorize(column)
-        except TypeError as error:
-            raise DataError(f"Column {column.name!r} must hold numbers or text: {error}") from None
-    occurs = np.bincount(codes.astype(np.intp) + 1, minlength=len(values) + 1)[1:] > 0
-    return codes, [label(value) for value in values.tolist()], occurs
-
-
-def _levels(column: pd.Series, kind: Kind) -> tuple[str, ...]:
-    _, labels, occurs = _factorise(column)
-    if kind == "nominal":
-        labels = [text for text, seen in zip(labels, occurs, strict=True) if seen]
-    check_size("levels", len(labels), f"Column {column.name!r}")
-    if not isinstance(column.dtype, pd.CategoricalDtype):
-        labels.sort(key=level_order)
-        _refuse_false_levels(column, labels)
-    return tuple(dict.fromkeys(labels))
-
-
-def _refuse_false_levels(column: pd.Series, labels: list[str]) -> None:
-    # Whole numbers as text are codes, such as a hospital's.
-    if are_measurements(labels) and (odd := [text for text in labels if not text.isdecimal()]):
-        stray = sorted(odd, key=level_order, reverse=True)
-        problem = f"holds numbers as text ({quoted(stray, 3)}). Convert it"
-    elif len(labels) == len(column) > 20:
-        problem = "has different text in every row, like an ID. Drop it"
-    else:
-        return
-    raise DataError(f"Column {column.name!r} {problem}, or make it a categorical.")
-
-
-def _encode(name: Name, kind: Kind, levels: tuple[str, ...], column: pd.Series) -> Floats:
-    """The column as numbers, with NaN where it is missing."""
-    if kind == "continuous":
-        return _numbers(name, column)
-    if levels == ("(empty)",):
-        return np.zeros(len(column))
-    codes, labels, occurs = _factorise(column)
-    index = {text: k for k, text in enumerate(levels)}
-    strange = [
-        text for text, seen in zip(labels, occurs, strict=True) if seen and text not in index
-    ]
-    if strange:
-        index |= _match_spellings(name, kind, levels, strange)
-    table = [index.get(text, UNSEEN) + (kind == "ordinal") for text in labels]
-    return np.array([*table, np.nan])[codes]
-
-
-def _match_spellings(
-    name: Name, kind: Kind, levels: tuple[str, ...], strange: list[str]
-) -> dict[str, int]:
-    by_key: dict[str, int] = {}
-    for k, text in enumerate(levels):
-        by_key[level_key(text)] = UNSEEN if level_key(text) in by_key else k
-    matches = {text: by_key.get(level_key(text), UNSEEN) for text in strange}
-    if unseen := [text for text, k in matches.items() if k == UNSEEN]:
-        message = f"Column {name!r} has levels that the training rows lack: {quoted(unseen)}."
-        if kind == "ordinal":
-            raise DataError(f"{message} They have no rank among {quoted(levels)}.")
-        warnings.warn(f"{message} They match no training level.", DataWarning, stacklevel=2)
-    return matches
-
-
-def _numbers(name: Name, column: pd.Series) -> Floats:
-    if column.dtype.kind not in "iuf":
-        numbers = pd.to_numeric(column.astype(object), errors="coerce")
-        stray = column[numbers.isna() & column.notna()]
-        if len(stray) or numbers.dtype.kind == "c":
-            raise DataError(f"Column {name!r} must hold numbers, not {quoted(stray.unique(), 3)}.")
-        column = numbers
-    values: Floats = column.to_numpy(float)
-    if (np.abs(values) > LARGEST_NUMBER).any():
-        rows = listing(column.index[np.abs(values) > LARGEST_NUMBER])
-        raise DataError(f"Column {name!r} is infinite or past {LARGEST_NUMBER} at index {rows}.")
-    return values
-
-
-def _report_filled(missing: dict[Name, int], remark: str = "") -> None:
-    if any(missing.values()):
-        counts = listing((f"{name!r} ({n:,})" for name, n in missing.items() if n), 20)
-        warnings.warn(
-            "Missing values were filled with the training rows' median or most frequent level: "
-            f"{counts}.{remark}",
-            MissingValueWarning,
-            stacklevel=3,
-        )
+    frame = as_frame(X)
+    complete = frame.notna().all(axis="columns").to_numpy()
+    return frame[complete], y[complete]

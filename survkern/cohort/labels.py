@@ -24,9 +24,9 @@ def label(value: object) -> str:
     return str(value)
 
 
-def one_or_more(names: Iterable[Any]) -> list[Any]:
+def one_or_more(names: Iterable[Any] | int | None) -> list[Any]:
     """Names as a list. A lone name is one name, not a run of letters."""
-    return [names] if isinstance(names, str) else list(names)
+    return [] if names is None else [names] if isinstance(names, str | int) else list(names)
 
 
 def tidy(text: str) -> str:

@@ -7,7 +7,13 @@ import psutil
 
 from survkern.errors import DataError
 
-LIMITS = {"rows": 20_000_000, "columns": 100_000, "levels": 1_000, "regression terms": 2_000}
+LIMITS = {
+    "rows": 20_000_000,
+    "columns": 100_000,
+    "levels": 1_000,
+    "terms": 2_000,
+    "regression terms": 2_000,
+}
 # Squares of numbers past these, as in a variance, would not fit in a double.
 LARGEST_NUMBER = 1e100
 SMALLEST_RANGE = 1e-100

@@ -7,7 +7,7 @@ import pandas as pd
 
 from survkern.arrays import Flags, Floats, Rows
 from survkern.cohort.limits import LARGEST_NUMBER
-from survkern.errors import DataError, listing
+from survkern.errors import DataError, UnsupportedError, listing
 
 # What an outcome can have beside a time and an event, as messages name it.
 FEATURES = {
@@ -50,7 +50,7 @@ class Outcome(NamedTuple):
             return y
         if y is None:
             raise DataError("This estimator requires y to be passed, but the target y is None.")
-        names = (y.dtype.names if isinstance(y, np.ndarray) and y.ndim == 1 else None) or ()
+        names = list(y.dtype.names or ()) if isinstance(y, np.ndarray) and y.ndim == 1 else []
         if len(names) < 2 or y.dtype[0].kind != "b" or set(names[2:]) - {"competing", "entry"}:
             raise DataError("y must hold (event, time) records. Build it with make_target.")
         if rows is not None and rows != len(y):
@@ -99,7 +99,7 @@ class Outcome(NamedTuple):
     def refuse(self, who: str, *parts: str, instead: str = "KernelCox and CoxPH") -> None:
         """Stop if any of these `FEATURES` is present, since ``who`` would ignore it."""
         if found := [FEATURES[part] for part in parts if getattr(self, part) is not None]:
-            raise DataError(f"{who} cannot honour {' or '.join(found)}. {instead} can.")
+            raise UnsupportedError(f"{who} cannot honour {' or '.join(found)}. {instead} can.")
 
     def check_learnable(self) -> None:
         """Refuse outcomes that nothing can be learned from."""

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from survkern import r
@@ -41,7 +40,7 @@ class Source(NamedTuple):
                 X[name] = nominal
         event = table[self.event]
         # The paper censors deaths from other causes.
-        censored = event[~event.isin(np.atleast_1d(self.event_value))].unique().tolist()
+        censored = event[~event.isin(pd.Series(self.event_value))].unique().tolist()
         return X, make_target(table[self.time], event, self.event_value, censored)
 
 

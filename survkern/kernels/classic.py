@@ -29,22 +29,22 @@ class LinearKernel(AdditiveKernel):
            [-2.,  4.]])
     """
 
-    def _component(self, variable: Variable, x: Floats, count: int) -> Component:
+    def _component(self, variable: Variable, count: int) -> Component:
         # The weights are 1 / count, and the kernel is a plain sum.
-        return standardised(x, variable.kind == "nominal", variance=count)
+        return standardised(variable, variance=count)
 
     def variance(self, covariates: Covariates) -> float:
         """One for each variable."""
-        return float(np.count_nonzero(self.shares_))
+        return float(sum(variable.varies for variable in covariates.schema))
 
 
 class _RangeKernel(AdditiveKernel):
     """``k_l(a, b)`` is ``(range - |a - b|) / range``, or for a nominal variable ``a == b``."""
 
-    def _component(self, variable: Variable, x: Floats, count: int) -> Component:
+    def _component(self, variable: Variable, count: int) -> Component:
         if variable.kind == "nominal":
             return Match(len(variable.levels))
-        low, high = float(x.min()), float(x.max())
+        low, high = float(variable.values[0]), float(variable.values[-1])
         return Closeness(low, high, high - low)
 
     def variance(self, covariates: Covariates) -> float:
@@ -79,8 +79,8 @@ class ClinicalKernel(_RangeKernel):
         self.weights = weights
         self.ranges = ranges
 
-    def _component(self, variable: Variable, x: Floats, count: int) -> Component:
-        observed = super()._component(variable, x, count)
+    def _component(self, variable: Variable, count: int) -> Component:
+        observed = super()._component(variable, count)
         if self.ranges is None or (given := self.ranges.get(variable.name)) is None:
             return observed
         if isinstance(observed, Closeness):
@@ -94,7 +94,7 @@ class ClinicalKernel(_RangeKernel):
             "(low, high), or a width that covers its training values."
         )
 
-    def _sizes(self, covariates: Covariates, outcome: Any) -> Floats:
+    def _sizes(self, covariates: Covariates, outcome: Outcome | None) -> Floats:
         check_names(() if self.ranges is None else self.ranges.keys(), covariates.names)
         if self.weights is None:
             return super()._sizes(covariates, outcome)
@@ -102,7 +102,9 @@ class ClinicalKernel(_RangeKernel):
             raise DataError(f"weights has no entry for {quoted(absent)}. Give 0 to leave one out.")
         sizes = np.array([self.weights[name] for name in covariates.names], float)
         if not (
-            np.isfinite(sizes).all() and sizes.min() >= 0 and any(sizes[k] for k, _ in self.parts())
+            np.isfinite(sizes).all()
+            and sizes.min() >= 0
+            and sizes @ [v.varies for v in covariates.schema] > 0
         ):
             raise DataError("weights must be finite, zero or more, and not all zero.")
         return sizes
@@ -145,7 +147,7 @@ class EnsembleKernel(_RangeKernel):
         self.per = per
         self.cap = cap
 
-    def _sizes(self, covariates: Covariates, outcome: Any) -> Floats:
+    def _sizes(self, covariates: Covariates, outcome: Outcome | None) -> Floats:
         sizes = EffectSizes(covariates, outcome, self.per, self.cap)
         self.regression_, result = sizes.fit(
             CoxPH() if self.regression is None else self.regression

@@ -1,6 +1,5 @@
 """Kernel weights from a regression's coefficients."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +9,7 @@ from survkern import r
 from survkern.arrays import Floats, Fold, Rows
 from survkern.cohort.covariates import Covariates
 from survkern.cohort.outcome import Outcome
-from survkern.errors import DataError, DataWarning, check_choice, quoted
+from survkern.errors import DataError, check_choice, quietly, quoted, warn
 from survkern.models.design import Design
 from survkern.models.regression import Regression
 
@@ -18,31 +17,32 @@ from survkern.models.regression import Regression
 class EffectSizes:
     """``|beta|`` per unit or per range, with runaway coefficients capped on request."""
 
-    def __init__(self, covariates: Covariates, outcome: Outcome, per: str, cap: bool) -> None:
+    def __init__(
+        self, covariates: Covariates, outcome: Outcome | None, per: str, cap: bool
+    ) -> None:
         check_choice("per", per, ("unit", "range"))
+        assert outcome is not None
         self._design, self._outcome, self._cap = Design(covariates), outcome, cap
         self._units = self._design.ranges() if per == "range" else 1.0
 
     def fit(self, regression: Regression) -> tuple[Regression, Floats]:
         """A copy of the regression fitted to all the rows, and its effect sizes."""
-        if not isinstance(regression, Regression):
+        if not isinstance(regression, Regression) or getattr(regression, "splines", False):
             raise DataError(f"Effect sizes come from CoxPH() or AFT(), not {regression!r}.")
         fitted = clone(regression).fit_design(self._design, self._outcome)
         if self._cap and fitted.unstable_:
-            warnings.warn(
+            warn(
                 f"The kernel weight of {quoted(fitted.unstable_)} is capped at the largest "
-                "well-behaved weight, because its coefficient runs off to infinity.",
-                DataWarning,
-                stacklevel=2,
+                "well-behaved weight, because its coefficient runs off to infinity."
             )
         return fitted, self._of(fitted.fit_, slice(None))
 
     def refit(self, family: str, folds: Sequence[Fold]) -> list[Floats]:
         """The effect sizes in each fold's training rows; equal where R cannot fit so few."""
         rows = [train for train, _ in folds]
-        with warnings.catch_warnings(action="ignore", category=DataWarning):  # Said by `fit`.
+        with quietly():  # Said by `fit`.
             fits = self._design.fit(self._outcome, [family], rows)
-        equal = np.ones(len(self._design.blocks))
+        equal = np.ones(len(self._design.spans))
         return [equal if f.error else self._of(f, at) for f, at in zip(fits, rows, strict=True)]
 
     def _of(self, fit: r.Fit, rows: Rows | slice) -> Floats:

@@ -1,25 +1,28 @@
 """Kernels that mix the variables, such as the RBF and polynomial ones."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
+import msgspec
 import numpy as np
 
 from survkern.arrays import Floats, Fold
+from survkern.catalogue import KERNELS
 from survkern.cohort.covariates import Covariates, Variable
+from survkern.cohort.limits import check_memory
 from survkern.cohort.outcome import Outcome
-from survkern.errors import DataError, check_choice
+from survkern.errors import DataError, UnsupportedError, check_choice
 from survkern.kernels.base import Kernel
 from survkern.kernels.components import Component, Match, Product, standardised
 from survkern.kernels.effect_sizes import EffectSizes
+from survkern.kernels.terms import Expansion, Main
 from survkern.models.regression import Regression
 
 
 class PairwiseKernel(Kernel):
     """Any of scikit-learn's kernels, on filled and standardised columns.
 
-    Such a kernel is not additive, so `SurvivalSVM` fits it through
-    scikit-survival, with a Gram matrix.
+    Such a kernel is not additive, so it is fitted with a Gram matrix, and its model
+    holds the training rows. It must be positive semi-definite, which ``"sigmoid"`` is not.
 
     Parameters
     ----------
@@ -59,17 +62,19 @@ class PairwiseKernel(Kernel):
         """Only the scaling comes from the outcomes."""
         return self.scale_by is not None
 
-    def _component(self, variable: Variable, x: Floats, count: int) -> Component:
-        return standardised(x, variable.kind == "nominal", variance=count)
+    def _component(self, variable: Variable, count: int) -> Component:
+        return standardised(variable, variance=count)
 
-    def _sizes(self, covariates: Covariates, outcome: Any) -> Floats:
+    def _sizes(self, covariates: Covariates, outcome: Outcome | None) -> Floats:
         from sklearn.metrics.pairwise import kernel_metrics
 
+        if any(variable.kind == "block" for variable in covariates.schema):
+            raise UnsupportedError("This kernel mixes all the variables, so it takes no blocks.")
         if not callable(self.metric):
             check_choice(
                 "A kernel that is no object, such as ClinicalKernel(),",
                 self.metric,
-                sorted(kernel_metrics()),
+                [*KERNELS, *sorted(kernel_metrics().keys() - KERNELS.keys())],
             )
         if self.scale_by is None:
             return super()._sizes(covariates, outcome)
@@ -92,12 +97,13 @@ class PairwiseKernel(Kernel):
 
     def _features(self, covariates: Covariates) -> Floats:
         blocks = []
-        for k, part in self.parts():
-            x, size = covariates.columns[k], self.shares_[k] ** 0.5
+        for k, term in self.active():
+            assert isinstance(term, Main)
+            x, part, size = term.values(covariates), term.component, self.shares_[k] ** 0.5
             if isinstance(part, Match):
                 blocks.append(size * part.gram(x, part.knots(x)) / part.scale**0.5)
             elif isinstance(part, Product):
-                blocks.append(size * part.term(x).values)
+                blocks.append(size * part.part(x).values)
         return np.column_stack(blocks)
 
     def gram(self, a: Covariates, b: Covariates) -> Floats:
@@ -106,7 +112,7 @@ class PairwiseKernel(Kernel):
 
         if not (a.rows and b.rows):
             return np.empty((a.rows, b.rows))
-        gamma = 1 / len([*self.parts()]) if self.gamma is None else self.gamma
+        gamma = 1 / sum(v.varies for v in self.schema_) if self.gamma is None else self.gamma
         settings = {"gamma": gamma, "degree": self.degree, "coef0": self.coef0}
         gram = pairwise_kernels(
             self._features(a),
@@ -118,3 +124,50 @@ class PairwiseKernel(Kernel):
         if not np.isfinite(gram).all():
             raise DataError(f"The kernel {self.metric!r} gave values that are not finite.")
         return np.asarray((gram + gram.T) / 2 if a is b else gram)
+
+    def expand(self, covariates: Covariates) -> Expansion:
+        """The Gram matrix of the training rows, as its scaled eigenvectors."""
+        what = f"A Gram matrix of {covariates.rows:,} rows, with its eigenvectors,"
+        check_memory(7 * covariates.rows**2, what, "The additive kernels need none.")
+        gram = self.gram(covariates, covariates)
+        values, vectors = np.linalg.eigh(gram)
+        if values[0] < -1e-8 * values[-1] or not values[-1] > 0:
+            raise DataError(
+                f"The kernel {self.metric!r} is not positive semi-definite on these rows (it has "
+                f"an eigenvalue of {values[0]:.3g}), so the fit has no minimum. Use another."
+            )
+        kept = values > 1e-12 * values[-1]
+        values, vectors = values[kept], vectors[:, kept]
+        features, to_dual = vectors * np.sqrt(values), vectors / np.sqrt(values)
+        training = Covariates(covariates.schema, [x.copy() for x in covariates.columns])
+
+        def effect(coef: Floats) -> MixedEffect:
+            spread = float((features @ coef).std())
+            return MixedEffect(self, training, gram.mean(axis=0), to_dual, coef, spread)
+
+        return Expansion(features, effect, np.eye(len(values)))
+
+
+class MixedEffect(msgspec.Struct, frozen=True, eq=False):
+    """A weighted sum of the similarities to the training patients, whose rows it holds."""
+
+    kernel: Kernel
+    training: Covariates
+    mean_similarity: Floats
+    to_dual: Floats  # Takes ``coef`` to a weight per training patient.
+    coef: Floats
+    spread: float
+    name: str = "kernel"
+
+    def _times(self, patients: Covariates, dual: Floats) -> Floats:
+        batches = np.array_split(np.arange(patients.rows), 1 + patients.rows // 2000)
+        grams = (self.kernel.gram(patients.take(rows), self.training) for rows in batches)
+        return np.concatenate([(gram - self.mean_similarity) @ dual for gram in grams])
+
+    def contribution(self, patients: Covariates) -> Floats:
+        """Each patient's risk."""
+        return self._times(patients, self.to_dual @ self.coef)
+
+    def design(self, patients: Covariates) -> Floats:
+        """The features that ``coef`` multiplies."""
+        return self._times(patients, self.to_dual)

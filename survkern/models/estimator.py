@@ -1,183 +1,307 @@
-"""What every fitted survkern model can do: predict, score, draw curves and explain."""
+"""What every survival model shares: one way to fit, to explain, and to leave the process."""
 
-import re
-from collections.abc import Callable, Mapping
-from typing import Any
+import copy
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from survkern.arrays import Floats
-from survkern.cohort.columns import Name, matched_frame
-from survkern.cohort.covariates import Covariates, Schema
-from survkern.cohort.limits import check_memory
+from survkern.cohort.cohort import Cohort
+from survkern.cohort.columns import Name, spelt_as
+from survkern.cohort.covariates import Blocks
+from survkern.cohort.grid import FEW
 from survkern.cohort.outcome import Outcome
-from survkern.errors import DataError, listing
-from survkern.metrics import concordance
-from survkern.models.effects import AdditiveRisk, Effect
-from survkern.models.hazards import Hazards
+from survkern.errors import DataError, quietly, warn
+from survkern.models import assembly, proportionality, ratios
+from survkern.models.assembly import CauseFit
+from survkern.models.base import CohortEstimator
+from survkern.models.coarsening import Rounding, coarse_model, rounding
+from survkern.models.fitted import Cause, FittedModel
+from survkern.models.gaps import warn_if_informative
+from survkern.models.hazards import ProportionalHazards
+from survkern.models.parameters import describe
+from survkern.models.prediction import Predictor, index_of, normal_quantile
+from survkern.models.saved import file
+from survkern.models.terms import BlockEffect, Term, require_additive
 
-_TIME_NAME = re.compile("time|days|weeks|months|years|surv|duration|follow", re.IGNORECASE)
-
-
-def training_cohort(X: Any, y: Any) -> tuple[Covariates, Outcome]:
-    """Check training rows, and that the outcome was not left among the covariates."""
-    covariates = Covariates.learn(X)
-    outcome = Outcome.read(y, covariates.rows)
-    outcome.check_learnable()
-    first = outcome.time[0]
-    for name, x in zip(covariates.names, covariates.columns, strict=True):
-        if x[0] == first and _TIME_NAME.search(str(name)) and np.array_equal(x, outcome.time):
-            raise DataError(f"Column {name!r} is the time in y. Drop the outcome's columns from X.")
-    return covariates, outcome
+__all__ = ["CohortEstimator", "SurvivalModel"]
 
 
-class CohortEstimator(BaseEstimator):
-    """An estimator that learns from named columns of any kind, with gaps."""
+class SurvivalModel(Predictor):
+    """The methods shared by `KernelCox`, `SurvivalSVM`, `CoxPH` and `AFT`.
 
-    columns_: list[Name]
+    Wherever it appears, ``cause`` is the code of a competing cause, in place of the
+    event of interest.
 
-    @property
-    def n_features_in_(self) -> int:
-        """The number of columns seen in ``fit``."""
-        return len(self.columns_)
+    Attributes
+    ----------
+    fitted_ : FittedModel
+        All that the fit found, as one immutable value.
+    """
 
-    @property
-    def feature_names_in_(self) -> NDArray[np.object_]:
-        """The names of the columns seen in ``fit``."""
-        if not all(isinstance(name, str) for name in self.columns_):
-            raise AttributeError("The columns seen in fit had no names.")
-        return np.array(self.columns_, object)
+    curves: bool
+    strata: Name | Sequence[Name] | None = None
+    blocks: Blocks | None = None
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "columns_")
+    def _blocks(self, X: Any, y: Any) -> Blocks | None:
+        return self.blocks
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
-        return tags
+    def _prepare(self, cohort: Cohort) -> Cohort:
+        """Refuse settings, and parts of the cohort, that this model cannot honour."""
+        return cohort
 
-    def _check_fitted(self) -> None:
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
-
-
-class SurvivalModel(CohortEstimator):
-    """The methods shared by `CoxPH`, `AFT` and `SurvivalSVM`."""
-
-    schema_: Schema
-    risk_: Callable[[Covariates], Floats]
-
-    def _hazards(self) -> Hazards:
+    def _fit_cause(self, cohort: Cohort, main: bool) -> CauseFit:
+        """Fit to one cause; ``main`` says that it is the event of interest."""
         raise NotImplementedError
 
-    def _read(self, X: Any) -> Covariates:
-        self._check_fitted()
-        if isinstance(X, pd.Series | Mapping):  # One patient, or columns by name.
-            X = pd.DataFrame({name: np.atleast_1d(values) for name, values in X.items()})
-        elif not isinstance(X, pd.DataFrame):
-            X = matched_frame(X, self.columns_)
-        return Covariates.read(X, self.schema_)
+    def _has_gap_effects(self) -> bool:
+        return False
 
-    def predict(self, X: Any) -> Floats:
-        """Each patient's risk: higher means an earlier event, and the training mean is zero."""
-        covariates = self._read(X)
-        risk = self.risk_(covariates)
-        if not np.isfinite(risk).all():
-            rows = listing(np.flatnonzero(~np.isfinite(risk)))
-            raise DataError(f"Rows {rows} (counting from 0) lie too far outside the training rows.")
-        return risk
+    def _is_coarse(self) -> tuple[bool, bool]:
+        """Whether the terms, and whether the times, are on a saved model's grid."""
+        return False, False
 
-    def score(self, X: Any, y: Any) -> float:
-        """Harrell's C on these patients."""
-        return concordance(y, self.predict(X))
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit one model per cause, and the hazards that turn their risks into probabilities.
 
-    @property
-    def unique_times_(self) -> Floats:
-        """Zero, the training rows' event times, and the end of their follow-up."""
-        self._check_fitted()
-        return self._hazards().times
-
-    def predict_survival(self, X: Any, times: ArrayLike) -> pd.DataFrame:
-        """The probability of surviving past each time: one row per patient, one column per time."""
-        risk, at = self.predict(X), self.check_times(times)
-        return pd.DataFrame(self.survival_of_risk(risk, at), _index(X), at, copy=False)
-
-    def check_times(self, times: ArrayLike) -> Floats:
-        """The times as an array, if they lie within the training rows' follow-up."""
-        at, end = np.asarray(times, float).ravel(), self.unique_times_[-1]
-        if len(outside := at[~((at >= 0) & (at <= end))]):
-            raise DataError(
-                f"The training rows were followed from 0 to {end:g}, so survival at "
-                f"{listing(f'{time:g}' for time in outside)} is unknown."
-            )
-        return at
-
-    def predict_median_survival(self, X: Any) -> Floats:
-        """Each patient's median survival time; infinite where it is not reached in follow-up."""
-        risk = self.predict(X)
-        return self._hazards().median(risk)
-
-    def predict_survival_function(self, X: Any, return_array: bool = False) -> NDArray[Any]:
-        """Survival curves as scikit-survival's step functions, or as rows over `unique_times_`."""
-        return self._steps(self.survival_of_risk(self.predict(X), self.unique_times_), return_array)
-
-    def predict_cumulative_hazard_function(
-        self, X: Any, return_array: bool = False
-    ) -> NDArray[Any]:
-        """Cumulative hazards, in the same forms as `predict_survival_function`."""
-        return self._steps(self._hazard(self.predict(X), self.unique_times_), return_array)
-
-    def _hazard(self, risk: Floats, times: Floats) -> Floats:
-        what = f"{len(risk):,} curves at {len(times):,} times"
-        check_memory(len(risk) * len(times), what, "Choose a few times with predict_survival.")
-        return self._hazards().cumulative_hazard(risk, times)
-
-    def survival_of_risk(self, risk: Floats, times: Floats) -> Floats:
-        """Survival for given risks, one row each, at times that have been checked."""
-        values = self._hazard(risk, times)
-        return np.exp(np.negative(values, out=values), out=values)
-
-    def _steps(self, values: Floats, return_array: bool) -> NDArray[Any]:
-        if return_array:
-            return values
-        from sksurv.functions import StepFunction
-
-        times = self.unique_times_
-        return np.array([StepFunction(times, row) for row in values], object)
-
-    @property
-    def effects_(self) -> dict[Name, Effect]:
-        """Each variable's contribution to the risk, as a function of its value."""
-        self._check_fitted()
-        if not isinstance(self.risk_, AdditiveRisk):
-            raise DataError(
-                "This model's kernel mixes the variables, so its risk is not additive: it cannot "
-                "be split by variable, or saved without its patients. It can be pickled."
-            )
-        pairs = zip(self.schema_, self.risk_.effects, strict=True)
-        return {variable.name: effect for variable, effect in pairs}
-
-    def explain(self, X: Any) -> pd.DataFrame:
-        """Each variable's exact contribution to each patient's risk.
-
-        A row sums to the patient's risk. Zero is the training rows' average.
+        Parameters
+        ----------
+        X : DataFrame or array
+        y : array
+            From `make_target` or `read_cohort`.
+        sample_weight : array, optional
+            Whole numbers count patients. Others are sampling weights, and give robust errors.
+        groups : array, optional
+            Rows with one label, such as a patient's two eyes, stay in one fold, and errors
+            are robust to their likeness. An index that has a name and repeats means the same.
         """
-        effects = self.effects_
-        pairs = zip(effects.items(), self._read(X).columns, strict=True)
-        return pd.DataFrame({name: effect(x) for (name, effect), x in pairs}, _index(X), copy=False)
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)  # A failed fit must not leave the last model in use.
+        blocks = self._blocks(X, y)
+        cohort = Cohort.read(X, y, sample_weight, groups, strata=self.strata, blocks=blocks)
+        counted = cohort.outcome.weights > 0
+        if not counted.all():
+            cohort = Cohort.read(cohort.take(np.flatnonzero(counted)))
+        cohort, gap_effects = self._prepare(cohort), self._has_gap_effects()
+        cohort.covariates.warn_of_gaps(gap_effects)
+        if not gap_effects:
+            warn_if_informative(cohort)
+        first, *others = cohort.by_cause()
+        fits = [self._fit_cause(first, main=True)]
+        for code, other in zip(cohort.outcome.labels.competing, others, strict=False):
+            if (events := np.count_nonzero(other.outcome.event)) >= FEW:
+                fits.append(self._fit_cause(other, main=False))
+            else:
+                warn(f"Cause {code!r} has {events} event(s), so it has one hazard for everyone.")
+                fits.append(CauseFit.without_terms(cohort.rows))
+        coarse_terms, coarse_times = self._is_coarse()
+        model = assembly.assemble(cohort, fits, gap_effects, coarse_terms)
+        if self._needs_curves(cohort):
+            model = assembly.with_curves(model, cohort, fits, coarse_times)
+        self._adopt(model)
+        if (held_out := fits[0].held_out) is not None:
+            self.held_out_ = np.full((2, len(counted)), np.nan)
+            self.held_out_[:, counted] = held_out, _held_out_ranking(model, cohort, fits)
+        return self
+
+    def _needs_curves(self, cohort: Cohort) -> bool:
+        """With competing causes or strata, even ranking the patients takes the baselines."""
+        return self.curves or bool(cohort.outcome.labels.competing or cohort.strata)
+
+    def _adopt(self, model: FittedModel) -> None:
+        self.fitted_, self.columns_ = model, list(model.columns)
+        self.settings_ = describe(self)  # As they were at the fit, whatever is set later.
+
+    @classmethod
+    def of(cls, model: FittedModel, parameters: Mapping[str, Any]) -> Self:
+        """The estimator that these parameters describe, fitted as ``model`` says."""
+        estimator = cls(**parameters)
+        estimator._adopt(model)
+        return estimator
+
+    def _cause(self, cause: object = None) -> Cause:
+        found = self._model.causes[self._model.cause_number(cause)]
+        if found.details is None:
+            raise DataError(f"Cause {cause!r} had too few events to have any effects.")
+        return found
+
+    def out_of_fold_risk(self, ranking: bool = False) -> Floats:
+        """The training patients' risks, each from a fit that left that patient out.
+
+        With ``ranking``, they are as `predict_ranking` gives them, and patients whom
+        the model cannot tell apart share one value.
+        """
+        self._model.known_hazards()
+        if not hasattr(self, "held_out_"):
+            raise DataError(
+                "This model has no patients' scores: it is a regression, or was loaded or "
+                "recalibrated. Pass the patients as X."
+            )
+        return np.array(self.held_out_[int(ranking)])
+
+    @property
+    def effects_(self) -> dict[Name, Term]:
+        """The terms of the risk, by name. A variable's is a function of its value."""
+        return {term.name: term for term in require_additive(self._cause().terms)}
+
+    def explain(self, X: Any, cause: object = None) -> pd.DataFrame:
+        """Each term's exact contribution to each patient's risk.
+
+        A row sums to the patient's risk. Zero is the training rows' average. A variable's
+        column includes the effect of a gap in it. An interaction or a block has its own.
+        """
+        terms, patients = require_additive(self._cause(cause).terms), self.read(X)
+        parts = {term.name: term.contribution(patients) for term in terms}
+        return pd.DataFrame(parts, index_of(X), copy=False)
 
     @property
     def importance_(self) -> pd.Series:
-        """Each variable's share of the spread (standard deviation) of the contributions."""
-        spreads = pd.Series({name: effect.spread for name, effect in self.effects_.items()})
+        """Each term's share of the spread (standard deviation) of the contributions."""
+        spreads = pd.Series({name: term.spread for name, term in self.effects_.items()})
         return (spreads / (spreads.sum() or 1.0)).sort_values(ascending=False).rename("importance")
 
+    def leading_columns(self, block: str, count: int = 10, cause: object = None) -> pd.Series:
+        """A block's columns with the largest effects on the risk, per standard deviation."""
+        terms = {t.name: t for t in self._cause(cause).terms if isinstance(t, BlockEffect)}
+        if block not in terms:
+            raise DataError(f"The model's blocks are {list(terms)}, not {block!r}.")
+        variable = self._model.variable(block)
+        effects = terms[block].coef * variable.sds
+        order = np.argsort(-np.abs(effects), stable=True)[:count]
+        return pd.Series(effects[order], [variable.levels[k] for k in order], name="effect per sd")
 
-def _index(X: Any) -> pd.Index | None:
-    return X.index if isinstance(X, pd.DataFrame) else None
+    def hazard_ratios(
+        self,
+        variable: Name,
+        at: Any = None,
+        reference: Any = None,
+        *,
+        where: Mapping[Name, Any] | None = None,
+        cause: object = None,
+        level: float = 0.95,
+    ) -> pd.DataFrame:
+        """The hazard ratio of each value to a reference, with its ``lower`` and ``upper`` limits.
+
+        Parameters
+        ----------
+        variable : column
+        at : values, optional
+            Numbers or levels; None among them is a gap. By default, every level, or
+            the deciles of a number column.
+        reference : value, optional
+            By default the first level, or a number column's median.
+        where : mapping, optional
+            The values of the variables that this one interacts with. By default,
+            their medians or most frequent levels.
+        """
+        model, z = self._model, normal_quantile(level)
+        model.require_errors()
+        names = [v.name for v in model.schema if v.kind != "block" and v.name not in model.strata]
+        own, *others = map(model.variable, spelt_as([variable, *(where or {})], names))
+        settings = zip(others, (where or {}).values(), strict=True)
+        held = {v.name: float(ratios.code_of(v, [value])[0]) for v, value in settings}
+        if at is None:
+            continuous = own.kind == "continuous"
+            codes = np.unique(own.quantile(np.arange(1, 10) / 10)) if continuous else own.values
+            at = codes.tolist() if continuous else [own.show(code) for code in codes]
+        at = [at] if np.ndim(at) == 0 else list(at)
+        base = own.fill if own.kind == "continuous" else float(own.values[0])
+        base = base if reference is None else float(ratios.code_of(own, [reference])[0])
+        found = ratios.contrast(
+            model, self._cause(cause), own.name, ratios.code_of(own, at), base, held
+        )
+        return pd.DataFrame(
+            ratios.ratio_table(*found, z), pd.Index(at, name=own.name), ratios.COLUMNS
+        )
+
+    def proportional_hazards_test(
+        self, X: Any, y: Any, sample_weight: Any = None, cause: object = None
+    ) -> pd.DataFrame:
+        """Test each term for an effect that changes with time, as R's ``cox.zph`` does.
+
+        ``X`` and ``y`` are usually the training rows. A small ``p`` says that it changes.
+        """
+        model, patients = self._model, self.read(X)
+        hazards, number = model.known_hazards(), model.cause_number(cause)
+        if not isinstance(hazards, ProportionalHazards):
+            raise DataError("An AFT model does not assume proportional hazards.")
+        outcome = Outcome.read(y, patients.rows, sample_weight)
+        if model.strata:
+            outcome = outcome._replace(stratum=model.stratum_of(patients))
+        causes = outcome.by_cause()
+        if len(causes) != len(model.causes) or not causes[number].event.any():
+            raise DataError("y must have the model's causes, and events of the one to test.")
+        terms, slope = self._cause(cause).terms, hazards.slopes[number]
+        return proportionality.score_test(terms, slope, patients, causes[number])
+
+    def recalibrated(self, X: Any, y: Any, sample_weight: Any = None, slope: bool = True) -> Self:
+        """A copy with this cohort's baseline hazard, risk groups and, by default, slope.
+
+        The effects keep their shapes. Validate the copy on yet other patients.
+        """
+        model = self._model
+        with quietly():
+            frame = self.read(X).as_given()
+            blocks = {str(v.name): v.levels for v in model.schema if v.kind == "block"}
+            cohort = Cohort.read(frame, y, sample_weight, strata=model.strata, blocks=blocks)
+        updated = copy.copy(self)
+        if hasattr(updated, "held_out_"):
+            del updated.held_out_
+        updated.fitted_ = assembly.recalibrated(model, cohort, slope)
+        return updated
+
+    def save(self, path: str | os.PathLike[str], exact: bool = False, X: Any = None) -> Rounding:
+        """Write the model as JSON, which `load_model` reads without R.
+
+        The file holds each curve on a coarse grid, so that it discloses no patient. If
+        that changes any prediction, the change is printed on standard error, and returned.
+
+        Parameters
+        ----------
+        exact : bool
+            Keep the full curves instead. Patients can be rebuilt from such a file.
+        X : DataFrame, optional
+            The patients to measure the change on. By default they are made up from
+            each variable's training values.
+        """
+        model = self._model
+        saved = model if exact else coarse_model(model)
+        change = rounding(model, saved, None if X is None else self.read(X))
+        file.write(path, self.settings_, saved)
+        if change.largest:
+            print(f"survkern: {change}", file=sys.stderr)
+        return change
+
+    def export(self, path: str | os.PathLike[str], time: float | None = None) -> None:
+        """Write the saved form of the model for use without Python.
+
+        The file's ending chooses: ``.html`` for an offline calculator, ``.R`` for a
+        function in base R, and ``.csv`` for a table of points. ``time`` is the horizon
+        that the calculator opens at, and that the table gives probabilities for.
+        """
+        from survkern.export import write
+
+        write(coarse_model(self._model), path, time)
+
+
+def _held_out_ranking(model: FittedModel, cohort: Cohort, fits: Sequence[CauseFit]) -> Floats:
+    """Folds differ a little, which must not part patients whose final risks are the same."""
+    risks = []
+    for fit in fits:
+        held_out = (
+            fit.risk
+            if fit.held_out is None
+            else np.where(np.isnan(fit.held_out), fit.risk, fit.held_out)
+        )
+        ordered = np.sort(fit.risk)
+        tied = ordered[1:][ordered[1:] == ordered[:-1]]
+        risks.append(
+            np.where(np.isin(fit.risk, tied), fit.risk, held_out) if len(tied) else held_out
+        )
+    if isinstance(model.hazards, str):
+        return risks[0]
+    return model.ranking_of(np.column_stack(risks), cohort.covariates)

@@ -8,16 +8,16 @@ from matplotlib.axes import Axes
 
 from survkern.arrays import Floats
 from survkern.cohort.columns import Name, check_names
-from survkern.cohort.covariates import Covariates, Variable
+from survkern.cohort.covariates import Variable
 from survkern.errors import DataError
-from survkern.models.effects import Effect
+from survkern.models.terms import Effect
 from survkern.plots.style import BLUE, GREY, MOST_BARS, RED, axes, label_rows, text, thinned
 
 
 def outline(variable: Variable, effect: Effect) -> tuple[Floats, Floats]:
     """The values worth drawing, which are the levels or the knots, and the effect at each."""
     if variable.kind == "continuous":
-        x = effect.knots[thinned(len(effect.knots))]
+        x = variable.values[thinned(len(variable.values))]
     else:
         x = np.arange(float(len(variable.levels))) + (variable.kind == "ordinal")
     return x, effect(x)
@@ -25,7 +25,9 @@ def outline(variable: Variable, effect: Effect) -> tuple[Floats, Floats]:
 
 def is_scale(variable: Variable, effect: Effect) -> bool:
     """Whether a variable is drawn along a scale, rather than as its few values."""
-    return variable.kind == "continuous" and (len(effect.knots) > 5 or effect.slope != 0)
+    return variable.kind == "continuous" and (
+        len(effect.knots) > 5 or effect.basis.shape != "curve"
+    )
 
 
 def effect(model: Any, variable: Name, ax: Axes | None = None) -> Axes:
@@ -106,7 +108,7 @@ def breakdown(model: Any, patient: pd.DataFrame | pd.Series, ax: Axes | None = N
     if len(row) != 1:
         raise DataError(f"A breakdown is of one patient, not {len(row):,}.")
     contributions = model.explain(row).iloc[0]
-    values = zip(*Covariates.read(row, model.schema_), strict=True)
+    values = zip(model.schema_, model.read(row).columns, strict=True)
     names = [f"{str(v.name)[:24]} = {v.show(x[0])}" for v, x in values]
     label = f"Contribution to a risk of {contributions.sum():+.3g}"
     ax = _bars(contributions.set_axis(names), label, ax)

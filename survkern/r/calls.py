@@ -8,10 +8,23 @@ import numpy as np
 import pandas as pd
 
 from survkern.arrays import Flags, Floats, Rows
+from survkern.r.apart import call_apart
 from survkern.r.session import session
 
 AFT_FAMILIES = ("weibull", "lognormal", "loglogistic")
-_FAMILIES = ("cox", *AFT_FAMILIES)
+# In rows times squared columns, of which R gets through about 1e8 a second.
+LONG_WORK = 7e8
+
+
+class Response(NamedTuple):
+    """What a regression is fitted to. With ``group``, its errors are robust."""
+
+    time: Floats
+    event: Flags
+    entry: Floats | None = None
+    stratum: Rows | None = None
+    weight: Floats | None = None
+    group: Rows | None = None
 
 
 class Fit(NamedTuple):
@@ -46,8 +59,7 @@ class Fit(NamedTuple):
 
 def fit_many(
     matrix: Floats,
-    time: Floats,
-    event: Flags,
+    response: Response,
     row_sets: Sequence[Rows],
     column_sets: Sequence[Rows],
     families: Sequence[str],
@@ -56,16 +68,19 @@ def fit_many(
 
     The family varies fastest and the rows slowest. A fit that fails carries its error.
     """
-    with session() as r:
-        numbers, warnings, errors = r.call(
-            "fit_many",
-            matrix,
-            time,
-            event,
-            [rows + 1 for rows in row_sets],
-            [columns + 1 for columns in column_sets],
-            np.array([_FAMILIES.index(family) + 1 for family in families]),
-        )
+    arguments = (
+        matrix,
+        [np.empty(0) if part is None else part for part in response],
+        [rows + 1 for rows in row_sets],
+        [columns + 1 for columns in column_sets],
+        list(families),
+    )
+    rows = sum(map(len, row_sets)) + 500 * len(row_sets)  # Each fit also has a fixed cost.
+    if rows * sum(len(columns) ** 2 + 20 for columns in column_sets) * len(families) > LONG_WORK:
+        numbers, warnings, errors = call_apart("fit_many", *arguments)
+    else:
+        with session() as r:
+            numbers, warnings, errors = r.call("fit_many", *arguments)
     fits, start = [], 0
     cases = itertools.product(row_sets, column_sets, families)
     for (_, columns, family), warning, error in zip(cases, warnings, errors, strict=True):

@@ -1,6 +1,7 @@
 """Starting the embedded R, and taking turns in it."""
 
 import functools
+import locale
 import logging
 import os
 import shutil
@@ -16,11 +17,34 @@ from typing import Any
 import numpy as np
 
 from survkern.errors import RError
+from survkern.interrupts import noting_ctrl_c
 from survkern.r.backport import Backported
 from survkern.resources import R_SCRIPTS
 
 _INSTALL = "Install R 4.2 or later with survival and MASS, and put it on PATH or set R_HOME."
 _lock = threading.RLock()
+
+
+@contextmanager
+def _surroundings_kept() -> Iterator[None]:
+    """Start R without the user's start-up files, and undo what it does to the process.
+
+    It sets the locale, on which Python's dates depend, and variables such as the
+    library path, with which child processes would load another libpython. Only
+    its own variables, whose names begin with ``R_``, stay.
+    """
+    before, own_locale = dict(os.environ), locale.setlocale(locale.LC_ALL)
+    # rpy2 also runs Rscript, which takes no options from us.
+    start_up = {"R_PROFILE_USER": os.devnull, "R_ENVIRON_USER": os.devnull}
+    os.environ.update(start_up)
+    try:
+        yield
+    finally:
+        locale.setlocale(locale.LC_ALL, own_locale)
+        for name in os.environ.keys() - before.keys():
+            if name in start_up or not name.startswith("R_"):
+                del os.environ[name]
+        os.environ.update(before)
 
 
 class Session:
@@ -32,12 +56,11 @@ class Session:
             os.environ["R_HOME"] = str(bundled)
         elif not (os.environ.get("R_HOME") or shutil.which("R")):
             raise RError(f"R was not found. {_INSTALL}")
-        libraries = os.environ.get("LD_LIBRARY_PATH")
         try:
             # rpy2 reports the variables that it sets, and its way of loading R.
             logging.getLogger("rpy2.rinterface_lib.openrlib").setLevel(logging.ERROR)
-            with warnings.catch_warnings(action="ignore"):
-                from rpy2.rinterface_lib import openrlib
+            with _surroundings_kept(), warnings.catch_warnings(action="ignore"):
+                from rpy2.rinterface_lib import embedded, openrlib
 
                 try:
                     _ = openrlib.rlib.R_ParentEnv
@@ -45,14 +68,11 @@ class Session:
                     openrlib.rlib = Backported(openrlib.rlib)
                 from rpy2 import rinterface
 
+                if not embedded.isinitialized():
+                    embedded.set_initoptions(("survkern", "--quiet", "--vanilla"))  # type: ignore[arg-type]
                 rinterface.initr()
         except Exception as error:
             raise RError(f"R could not start ({error}). {_INSTALL}") from error
-        finally:
-            # R's own search path would make child processes, workers too, load another libpython.
-            os.environ.pop("LD_LIBRARY_PATH", None)
-            if libraries is not None:
-                os.environ["LD_LIBRARY_PATH"] = libraries
         self._r: Any = rinterface
         base = self._r.baseenv
         if not base["requireNamespace"]("survival", quietly=True)[0]:
@@ -71,7 +91,7 @@ class Session:
 
     def _send(self, value: Any) -> Any:
         if isinstance(value, str):
-            return value
+            return self._r.StrSexpVector([value])
         if isinstance(value, list):
             return self._r.ListSexpVector([self._send(item) for item in value])
         whole = value.dtype.kind in "iub"
@@ -93,21 +113,9 @@ _start = functools.cache(Session)
 @contextmanager
 def session() -> Iterator[Session]:
     """One thread's turn in R. Ctrl-C, which R would swallow, takes effect when the turn ends."""
-    with _lock:
-        handler = signal.getsignal(signal.SIGINT)
-        if threading.current_thread() is not threading.main_thread() or handler is None:
-            yield _start()
-            return
-        pressed: list[int] = []
-
-        def note(number: int, _frame: object) -> None:
-            pressed.append(number)
-
-        try:
-            started = _start()
-            signal.signal(signal.SIGINT, note)
-            yield started
-        finally:
-            signal.signal(signal.SIGINT, handler)
-            if pressed:
-                signal.raise_signal(signal.SIGINT)
+    with _lock, noting_ctrl_c(defer=True):
+        noting = signal.getsignal(signal.SIGINT)
+        started = _start()
+        if signal.getsignal(signal.SIGINT) is not noting:  # rpy2 sets its own as R starts.
+            signal.signal(signal.SIGINT, noting)
+        yield started

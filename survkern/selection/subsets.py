@@ -1,7 +1,6 @@
 """Selection by the cross-validated C-index of subsets."""
 
 import itertools
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -9,18 +8,15 @@ import numpy as np
 import pandas as pd
 
 from survkern.arrays import Floats
+from survkern.cohort.cohort import Cohort
 from survkern.cohort.columns import Name
-from survkern.cohort.covariates import Covariates
-from survkern.cohort.outcome import Outcome
-from survkern.cohort.splits import make_folds
-from survkern.cohort.target import Target
-from survkern.errors import DataError, DataWarning, SurvkernError, check_choice
+from survkern.cohort.splits import Seed, make_folds
+from survkern.errors import DataError, SurvkernError, check_choice, quietly, warn
 from survkern.metrics import concordance
+from survkern.metrics.c_index import concordances
 from survkern.models.adapters import fresh_model
-from survkern.models.design import Design
 from survkern.models.regression import CoxPH, Regression
 from survkern.selection.base import Selector
-from survkern.solver import concordances
 
 Subset = tuple[int, ...]
 # From subsets to their C-index, one row per fold; NaN where a fit failed or nothing is comparable.
@@ -44,7 +40,7 @@ class SubsetSelector(Selector):
     cv : int or scikit-learn splitter
     keep : sequence of columns
         Always included.
-    random_state : int
+    random_state : int, RandomState or None
 
     Attributes
     ----------
@@ -64,7 +60,7 @@ class SubsetSelector(Selector):
         search: str = "auto",
         cv: Any = 5,
         keep: Sequence[Name] = (),
-        random_state: int = 0,
+        random_state: Seed = 0,
     ) -> None:
         self.estimator = estimator
         self.search = search
@@ -72,9 +68,7 @@ class SubsetSelector(Selector):
         self.keep = keep
         self.random_state = random_state
 
-    def _choose(
-        self, X: pd.DataFrame, y: Target, kept: list[int], free: list[int]
-    ) -> Iterable[int]:
+    def _choose(self, cohort: Cohort, kept: list[int], free: list[int]) -> Iterable[int]:
         check_choice("search", self.search, ("auto", "exhaustive", "stepwise"))
         count = 2 ** len(free) - 1
         if self.search == "exhaustive" and count > MOST_EXHAUSTIVE:
@@ -84,12 +78,12 @@ class SubsetSelector(Selector):
             )
         estimator = CoxPH() if self.estimator is None else self.estimator
         make_scorer = self._in_r if isinstance(estimator, Regression) else self._one_by_one
-        scorer = make_scorer(estimator, X, y)
+        scorer = make_scorer(estimator, cohort)
         tried: dict[Subset, float] = {}
 
         def best_of(subsets: list[Subset]) -> Subset:
             if new := [subset for subset in subsets if subset not in tried]:
-                with warnings.catch_warnings(action="ignore"):  # About fits that are not kept.
+                with quietly():  # About fits that are not kept.
                     scores = scorer([tuple(sorted((*kept, *subset))) for subset in new])
                 tried.update(zip(new, _mean_over_folds(scores).tolist(), strict=True))
             return max(subsets, key=tried.__getitem__, default=())
@@ -99,21 +93,23 @@ class SubsetSelector(Selector):
             best = best_of([s for size in sizes for s in itertools.combinations(free, size)])
         else:
             best = _stepwise(free, best_of)
-        subsets = pd.Index([tuple(X.columns[k] for k in s) for s in tried], tupleize_cols=False)
+        names = [variable.name for variable in cohort.predictors]
+        subsets = pd.Index([tuple(names[k] for k in s) for s in tried], tupleize_cols=False)
         self.scores_ = pd.Series(list(tried.values()), subsets, float).replace(-np.inf, np.nan)
         if failed := int(self.scores_.isna().sum()):
             if failed == len(tried):
                 raise DataError("No subset could be fitted and scored: there are too few events.")
             message = f"{failed} of {len(tried)} subsets could not be fitted, and were passed over."
-            warnings.warn(message, DataWarning, stacklevel=2)
+            warn(message)
         return best
 
-    def _in_r(self, regression: Regression, X: pd.DataFrame, y: Target) -> Scorer:
-        design, outcome = Design(Covariates.learn(X)), Outcome.read(y)
+    def _in_r(self, regression: Regression, cohort: Cohort) -> Scorer:
+        outcome = cohort.outcome._replace(group=None)  # Only the coefficients are needed.
+        design = regression.design(cohort.without_strata(), outcome)
         families = regression.families()
         if len(families) > 1:
             families = [regression.best_fit(design, outcome).family]
-        folds = make_folds(self.cv, outcome.event, self.random_state)
+        folds = make_folds(self.cv, outcome.event, self.random_state, cohort.patients())
 
         def score(subsets: list[Subset]) -> Floats:
             columns = [design.columns_of(subset) for subset in subsets]
@@ -126,20 +122,24 @@ class SubsetSelector(Selector):
                 for k in np.flatnonzero(~failed):
                     # Not a matrix product, whose rounding could part two identical patients.
                     risks[k] = (held_out[:, columns[k]] * fits[k].risk_coef).sum(axis=1)
-                rows.append(np.where(failed, np.nan, concordances(risks, *outcome.take(test)[:2])))
+                rows.append(np.where(failed, np.nan, concordances(risks, outcome.take(test))))
             return np.array(rows)
 
         return score
 
-    def _one_by_one(self, estimator: Any, X: pd.DataFrame, y: Target) -> Scorer:
-        event = Outcome.read(y).event
+    def _one_by_one(self, estimator: Any, cohort: Cohort) -> Scorer:
+        event, patients = cohort.outcome.event, cohort.patients()
+        position = [cohort.covariates.position[variable.name] for variable in cohort.predictors]
 
         def score_one(subset: Subset) -> list[float]:
-            part, scores = X.iloc[:, list(subset)], []
-            for train, test in make_folds(self.cv, event, self.random_state):
+            part, scores = cohort.select(position[k] for k in subset), []
+            for train, test in make_folds(self.cv, event, self.random_state, patients):
                 try:
-                    model = fresh_model(estimator).fit(part.iloc[train], y[train])
-                    scores.append(concordance(y[test], model.predict(part.iloc[test])))
+                    model = fresh_model(estimator, curves=False).fit(part.take(train))
+                    held_out = part.take(test)
+                    scores.append(
+                        concordance(held_out.outcome, model.predict_ranking(held_out.covariates))
+                    )
                 except (SurvkernError, ArithmeticError, np.linalg.LinAlgError):
                     scores.append(np.nan)
             return scores

@@ -96,7 +96,7 @@ class Likelihood(NamedTuple):
         cuts = np.searchsorted(group[order], np.arange(width, group.max() + 1, width))
         for rows in np.split(order, cuts):
             bins = group[rows] % width
-            sums = features.take(rows).sum_by(bins, residuals[rows], bins.max(initial=0) + 1)
+            sums = features.take(rows).sum_by(bins, residuals[rows], int(bins.max(initial=0)) + 1)
             for table, source, weight in parts:
                 add_rows(table, source[rows], bins, weight[rows], sums, 0)
             covariance += sums.T @ sums

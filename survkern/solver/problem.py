@@ -1,25 +1,24 @@
 """An additive survival SVM, laid out once and solved for any rows, weights and alphas."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from survkern.arrays import Codes, Flags, Floats, Fold, Rows
 from survkern.solver.loss import new_loss
-from survkern.solver.newton import Accuracy, follow_path, new_work
+from survkern.solver.newton import Accuracy, HeldOut, follow_path, new_work
 from survkern.solver.pairs import event_times_outlived
 from survkern.solver.terms import Terms
 from survkern.solver.threads import run_stoppable
 
-Result = TypeVar("Result")
-Path = tuple[Floats, float, bool, int, Floats]
+Path = tuple[Floats, float, bool, int, HeldOut]
 
-FINAL = Accuracy(gain=1e-11, gap=1e-8)
+FINAL = Accuracy(decrement=1e-11, gap=1e-8)
 # The fits inside cross-validation only rank held-out patients.
-IN_FOLDS = Accuracy(gain=1e-6, gap=np.inf)
+IN_FOLDS = Accuracy(decrement=1e-6, gap=np.inf)
 # Closer knots are tied as tightly as doubles can tell.
-SMALLEST_GAP = 1e-14
+SMALLEST_SPACING = 1e-14
 SMALLEST_WEIGHT = 1e-14
 
 
@@ -27,7 +26,7 @@ class Curve(NamedTuple):
     """A piecewise linear term, with kernel ``-scale |u - v| + line (u - 1/2) (v - 1/2)``."""
 
     codes: Codes  # Each patient's knot.
-    gaps: Floats  # The distances between knots, which lie in [0, 1].
+    spacings: Floats  # The distances between knots, which lie in [0, 1].
     scale: float = 1.0
     line: float = 0.0
 
@@ -46,7 +45,7 @@ class Line(NamedTuple):
     values: Floats
 
 
-Term = Curve | Levels | Line
+Part = Curve | Levels | Line
 
 
 class Solution(NamedTuple):
@@ -62,15 +61,23 @@ class Solution(NamedTuple):
     steps: int
 
 
+class FoldPath(NamedTuple):
+    """One fold's results, with a row per alpha."""
+
+    risk: Floats  # Of the held-out rows, less the training rows' mean.
+    training_sd: Floats
+    score: Floats
+
+
 class Problem:
     """The terms and outcomes of one set of training rows.
 
     Folds share the knots of all the rows. A knot that no patient of a fold sits
-    on bears no load, so the fold's optimum is the same as without it.
+    on adds nothing to the loss, so the fold's optimum is the same as without it.
     """
 
     def __init__(
-        self, terms: Iterable[Term], count: int, time: Floats, event: Flags, rank_ratio: float
+        self, terms: Iterable[Part], count: int, time: Floats, event: Flags, rank_ratio: float
     ) -> None:
         self._event, self._rank_ratio = np.array(event), float(rank_ratio)
         self._outlived = event_times_outlived(time, event)
@@ -105,15 +112,14 @@ class Problem:
         folds: Sequence[Fold],
         weights: Floats,
         alphas: Floats,
-        score: Callable[[Floats, Rows], Result],
-    ) -> list[Result]:
-        """Score each fold's held-out risks, one row per alpha, under that fold's weights."""
+        score: Callable[[Floats, Rows], Floats],
+    ) -> list[FoldPath]:
+        """Predict and score each fold's held-out rows, under that fold's weights."""
 
-        def work(k: int, stop: Flags) -> Result:
+        def work(k: int, stop: Flags) -> FoldPath:
             train, test = folds[k]
-            held_out = self._take(test)
-            risks = self._follow(train, weights[k], alphas, IN_FOLDS, held_out, stop)[-1]
-            return score(risks, test)
+            found = self._follow(train, weights[k], alphas, IN_FOLDS, self._take(test), stop)[-1]
+            return FoldPath(found.risk, found.training_sd, score(found.risk, test))
 
         return run_stoppable(work, range(len(folds)), self._size)
 
@@ -129,7 +135,7 @@ class Problem:
         weights: Floats,
         alphas: Floats,
         accuracy: Accuracy,
-        held_out: Terms,
+        others: Terms,
         stop: Flags,
     ) -> Path:
         variances = np.maximum(weights[self._order], SMALLEST_WEIGHT) * self._scales
@@ -137,13 +143,14 @@ class Problem:
         log_time = self._log_time[rows] if self._rank_ratio < 1 else self._log_time
         loss = new_loss(self._outlived[rows], self._event[rows], log_time, self._rank_ratio)
         terms, alphas = self._take(rows), np.array(alphas, float)
-        work, risks = new_work(terms), np.empty((len(alphas), held_out.codes.shape[1]))
-        ending = follow_path(terms, precision, loss, work, alphas, accuracy, held_out, risks, stop)
-        return work.coef, *ending, risks
+        work, risks = new_work(terms), np.empty((len(alphas), others.codes.shape[1]))
+        held_out = HeldOut(others, risks, np.empty(len(alphas)))
+        ending = follow_path(terms, precision, loss, work, alphas, accuracy, held_out, stop)
+        return work.coef, *ending, held_out
 
 
 def _lay_out(
-    terms: Iterable[Term], count: int, rows: int, intercept: bool
+    terms: Iterable[Part], count: int, rows: int, intercept: bool
 ) -> tuple[Terms, Rows, Floats]:
     """The terms' arrays, the given position of each term in them, and the kernels' scales.
 
@@ -151,10 +158,10 @@ def _lay_out(
     is never written takes no memory.
     """
     codes, columns = np.empty((count, rows), np.uint32), np.empty((count + 1, rows))
-    stiffness = np.empty(count * rows)
+    inverse_spacing = np.empty(count * rows)
     coded: list[int] = []
     lines: list[int] = []
-    start, scales, straight = [0], [], []
+    start, scales, discounts = [0], [], []
     for position, term in enumerate(terms):
         if isinstance(term, Line):
             columns[len(lines)] = term.values
@@ -163,23 +170,23 @@ def _lay_out(
         codes[len(coded)] = term.codes + start[-1]
         coded.append(position)
         if isinstance(term, Curve):
-            springs = np.append(1 / np.maximum(term.gaps, SMALLEST_GAP), 0.0)
+            inverses = np.append(1 / np.maximum(term.spacings, SMALLEST_SPACING), 0.0)
             scales.append(2 * term.scale)
-            straight.append(term.line / (term.line + 2 * term.scale))
+            discounts.append(term.line / (term.line + 2 * term.scale))
         else:
-            springs = np.zeros(term.size)
+            inverses = np.zeros(term.size)
             scales.append(term.scale)
-            straight.append(np.nan)
-        start.append(start[-1] + len(springs))
-        stiffness[start[-2] : start[-1]] = springs
+            discounts.append(np.nan)
+        start.append(start[-1] + len(inverses))
+        inverse_spacing[start[-2] : start[-1]] = inverses
     if intercept:
         columns[len(lines)] = 1.0
     laid_out = Terms(
         codes[: len(coded)],
         columns[: len(lines) + intercept],
         np.array(start, np.uint32),
-        ~np.isnan(straight),
-        np.array(straight, float),
-        stiffness[: start[-1]],
+        ~np.isnan(discounts),
+        np.array(discounts, float),
+        inverse_spacing[: start[-1]],
     )
     return laid_out, np.array(coded + lines), np.array(scales + [1.0] * len(lines))

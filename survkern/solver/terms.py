@@ -3,7 +3,11 @@
 The coefficients lie end to end: each curve's values at its knots or each nominal
 variable's values by level, and then the slopes. Curves and levels are penalised
 up to a constant. The loss cannot see one either, so it needs no pinning, which
-would spoil the preconditioner.
+would spoil the preconditioner. With ``p`` a term's precision, its part of ``w' P w`` is
+
+    a curve   p (sum_k (w_(k+1) - w_k)^2 / spacing_k - discount (w_last - w_first)^2)
+    levels    p sum_k (w_k - mean w)^2
+    a slope   p w^2
 """
 
 from typing import NamedTuple
@@ -21,13 +25,13 @@ class Terms(NamedTuple):
     columns: Floats  # Per slope, each patient's value.
     start: Codes  # Per curve or nominal term, its first coefficient; then the first slope.
     is_curve: Flags
-    straight: Floats  # Per curve, the share of the penalty that a straight line is spared.
-    stiffness: Floats  # Per coefficient, one over the distance to a next knot, or 0.
+    line_discount: Floats  # Per curve, the share of the penalty that a straight line is spared.
+    inverse_spacing: Floats  # Per coefficient, one over the distance to a next knot, or 0.
 
 
 @inner
 def to_risk(terms: Terms, coef: Floats, risk: Floats) -> None:
-    """Each patient's risk under ``coef``."""
+    """``X coef``: each patient's risk."""
     codes, columns = terms.codes, terms.columns
     risk[:] = 0.0
     for term in range(len(codes)):
@@ -41,7 +45,7 @@ def to_risk(terms: Terms, coef: Floats, risk: Floats) -> None:
 
 @inner
 def add_by_coefficient(terms: Terms, scale: float, values: Floats, out: Floats) -> None:
-    """The transpose of `to_risk`: add ``scale * values`` to the patients' coefficients."""
+    """``out += scale X' values``."""
     codes, columns = terms.codes, terms.columns
     for term in range(len(codes)):
         for i in range(len(values)):
@@ -55,23 +59,20 @@ def add_by_coefficient(terms: Terms, scale: float, values: Floats, out: Floats) 
 
 @inner
 def add_penalty(terms: Terms, precision: Floats, scale: float, coef: Floats, out: Floats) -> float:
-    """Add ``scale`` times the penalty's matrix times ``coef``; returns the squared norm.
-
-    The penalty is half the squared norm. A ``scale`` of 0 leaves ``out`` as it was.
-    """
-    codes, columns, start, is_curve, straight, stiffness = terms
+    """``out += scale P coef``; returns ``coef' P coef``."""
+    codes, columns, start, is_curve, line_discount, inverse_spacing = terms
     one, norm = np.uint32(1), 0.0
     for term in range(len(codes)):
         first, last = start[term], start[term + 1] - one
         if is_curve[term]:
-            trend = straight[term] * (coef[last] - coef[first])
+            trend = line_discount[term] * (coef[last] - coef[first])
             before = 0.0
             for k in range(first, last):
                 rise = coef[k + one] - coef[k]
-                tension = precision[term] * (stiffness[k] * rise - trend)
-                norm += tension * rise
-                out[k] += scale * (before - tension)
-                before = tension
+                derivative = precision[term] * (inverse_spacing[k] * rise - trend)
+                norm += derivative * rise
+                out[k] += scale * (before - derivative)
+                before = derivative
             out[last] += scale * before
         else:
             mean = 0.0

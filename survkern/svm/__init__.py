@@ -1,5 +1,5 @@
-"""The survival SVM: fitting, tuning, calibration and saved models."""
+"""The survival SVM: fitting, tuning and calibration."""
 
-from survkern.svm.estimator import SurvivalSVM, load_model
+from survkern.svm.estimator import SurvivalSVM
 
-__all__ = ["SurvivalSVM", "load_model"]
+__all__ = ["SurvivalSVM"]

@@ -1,77 +1,34 @@
-"""Turning SVM scores into survival curves and risk groups."""
+"""How far an SVM's score can be trusted as a log hazard ratio."""
 
-import warnings
-from collections.abc import Callable
-from typing import Any, NamedTuple
-
-import msgspec
 import numpy as np
-import pandas as pd
-from scipy.optimize import brentq
-from sklearn.base import clone
 
 from survkern.arrays import Floats
 from survkern.cohort.outcome import Outcome
-from survkern.cohort.splits import make_folds
-from survkern.cohort.target import Target
-from survkern.models.hazards import ProportionalHazards, RiskSets
+from survkern.solver.partial_likelihood import fit_cox
 
-FOLDS = 5
-MOST_GROUPS = 10
 # A log hazard ratio per standard deviation. It binds only when the score orders all the events.
 _STEEPEST = 30.0
+# Each fold trains on the others' test rows, so a chance pattern is counted twice, and the
+# variance of a cross-validated slope is up to twice what Cox's model says.
+_VARIANCE_OVER_FOLDS = 2.0
 
 
-class Calibration(msgspec.Struct, frozen=True, eq=False):
-    """A Cox model on the score, and the training scores' cut points for 2, 3, ... groups."""
+def shrunken_slope(held_out: Floats, outcome: Outcome) -> float:
+    """Cox's coefficient ``b`` of out-of-fold scores, times ``max(0, 1 - var(b) / b^2)``.
 
-    hazards: ProportionalHazards
-    cut_points: tuple[tuple[float, ...], ...]
-
-    @classmethod
-    def fit(cls, out_of_fold: Floats, in_sample: Floats, outcome: Outcome) -> "Calibration":
-        """Fit the Cox model to out-of-fold scores, because in-sample scores are too confident."""
-        hazards = ProportionalHazards.fit(out_of_fold, outcome, _slope(out_of_fold, outcome))
-        ordered = np.sort(in_sample)
-        cut_points = tuple(
-            tuple(ordered[(len(ordered) * np.arange(1, groups) - 1) // groups].tolist())
-            for groups in range(2, MOST_GROUPS + 1)
-        )
-        return cls(hazards, cut_points)
-
-
-class Uncalibrated(NamedTuple):
-    """The training rows, and the model at its chosen alpha, until they are needed."""
-
-    model: Any
-    X: pd.DataFrame
-    y: Target
-
-    def calibrate(self, predict: Callable[[pd.DataFrame], Floats]) -> tuple[Calibration, Floats]:
-        """The calibration of the final model, and the out-of-fold scores that it was fitted to.
-
-        Every fold refits the model whole, weights and selection included. Its
-        scores are centred on its training mean, and scaled to the final model's
-        spread, because fewer pairs at the same alpha give smaller scores.
-        """
-        model, X, y = self
-        outcome, risk = Outcome.read(y), np.empty(len(y))
-        with warnings.catch_warnings(action="ignore"):  # The fit to all the rows has said it all.
-            final = predict(X)
-            for train, test in make_folds(FOLDS, outcome.event, model.random_state):
-                scores = clone(model).fit(X.iloc[train], y[train]).predict(X)
-                risk[test] = scores[test] * (final.std() / (scores[train].std() or np.inf))
-        return Calibration.fit(risk, final, outcome), risk
-
-
-def _slope(risk: Floats, outcome: Outcome) -> float:
-    """Cox's coefficient, or 0 if the score does no better than chance."""
-    sets, spread = RiskSets.of(outcome), risk.std()
-    if not spread > 0:
+    That is James and Stein's positive-part shrinkage. It leaves a clear signal as
+    it is, and gives pure noise flat curves, or nearly.
+    """
+    if not (tested := ~np.isnan(held_out)).all():
+        held_out, outcome = held_out[tested], outcome.take(tested)
+    if not (held_out.std() > 0 and outcome.event.any()):
         return 0.0
-    standard = risk / spread
-    if sets.score(0.0, standard) <= 0:
-        return 0.0
-    if sets.score(_STEEPEST, standard) >= 0:
-        return float(_STEEPEST / spread)
-    return float(brentq(sets.score, 0.0, _STEEPEST, (standard,), xtol=1e-10) / spread)
+    fit = fit_cox(held_out[:, None], outcome.time, outcome.event)
+    slope, steepest = float(fit.coef[0]), _STEEPEST / float(held_out.std())
+    if slope > steepest / 3:  # Wald's error means nothing where the score separates the events.
+        return min(slope, steepest)
+    rows_per_patient = (
+        1.0 if outcome.group is None else outcome.rows / len(np.unique(outcome.group))
+    )
+    variance = _VARIANCE_OVER_FOLDS * rows_per_patient * fit.covariance[0, 0]
+    return float(slope * max(0.0, 1 - variance / slope**2)) if slope > 0 else 0.0

@@ -1,42 +1,51 @@
 """The survival SVM as a scikit-learn estimator."""
 
-import contextlib
-import os
-import warnings
 from collections.abc import Sequence
-from numbers import Real
-from typing import Any, Self
+from numbers import Integral, Real
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from survkern.arrays import Floats, Rows
-from survkern.cohort.columns import as_frame
-from survkern.cohort.covariates import Covariates
-from survkern.cohort.outcome import Outcome
-from survkern.cohort.splits import make_folds
-from survkern.errors import DataError, DataWarning, SurvkernError, check_choice
-from survkern.kernels import AdaptiveKernel, AdditiveKernel, Kernel, PairwiseKernel
-from survkern.models.estimator import SurvivalModel, training_cohort
-from survkern.models.hazards import ProportionalHazards
-from survkern.svm import model_file, tuning
-from survkern.svm.calibration import MOST_GROUPS, Calibration, Uncalibrated
-from survkern.svm.exact import ExactSolver
+from survkern.arrays import Floats, Fold
+from survkern.cohort.cohort import Cohort
+from survkern.cohort.covariates import Blocks
+from survkern.cohort.splits import Seed, make_folds
+from survkern.errors import DataError, SurvkernError, check_choice, quietly, warn
+from survkern.kernel_cox.screening import strong_pairs
+from survkern.kernels import AdditiveKernel, Kernel, PairwiseKernel
+from survkern.kernels.estimator import Interactions, KernelModel, pooled, refitted_risks
+from survkern.models.assembly import CauseFit
+from survkern.models.fitted import Cause, SVMDetails
+from survkern.models.hazards import Hazards
+from survkern.models.terms import Term, total_risk
+from survkern.svm import tuning
+from survkern.svm.calibration import shrunken_slope
+from survkern.svm.exact import AdditiveSolver, MixedSolver, Solver
 
 ALPHA_LIMITS = (1e-30, 1e12)
 
 
-class SurvivalSVM(SurvivalModel):
+class _Setup(NamedTuple):
+    """The variables that were chosen, their kernel, and its solver."""
+
+    cohort: Cohort
+    kernel: Kernel
+    solver: Solver
+
+
+class SurvivalSVM(KernelModel):
     """A kernel survival SVM, with scikit-survival's objective and its meaning of ``alpha``.
 
-    With no arguments it is the recommended model: unit-free, self-tuning and additive.
+    With no arguments it is `compare`'s ``recommended``: unit-free, self-tuning and additive.
+    It honours competing risks and groups, but not delayed entry, strata or weights.
 
     Parameters
     ----------
     kernel : Kernel, str or callable, default AdaptiveKernel()
-        A name or a callable stands for ``PairwiseKernel(kernel)``.
+        ``"linear"``, ``"clinical"`` and `compare`'s other names mean its kernels. Any
+        other name, or a callable, stands for ``PairwiseKernel(kernel)``.
     alpha : "auto", "cv" or float
         The weight of the loss. ``"cv"`` takes the best cross-validated C-index
         among 13 values that suit the cohort's size. ``"auto"`` is steadier: it
@@ -44,16 +53,19 @@ class SurvivalSVM(SurvivalModel):
     alphas : sequence of float, optional
         The values to try in place of the default grid.
     cv : int or scikit-learn splitter
-        The number of event-stratified folds that alpha is tuned on.
+        The number of event-stratified folds that tune alpha and calibrate the curves.
     rank_ratio : float
         1 ranks the patients, 0 regresses on log time, and values between mix the two.
-    selector : SignificanceSelector or SubsetSelector, optional
+    selector : SignificanceSelector, SubsetSelector or scikit-learn selector, optional
         Chooses the variables first. Unlike a step in a ``Pipeline``, it is also
         refitted in the folds that calibrate the survival curves.
     solver : {"exact", "sksurv"}
         ``"sksurv"`` fits the same model with scikit-survival, for cross-checks.
-        A kernel that is not additive always goes that way.
-    random_state : int
+    interactions, blocks
+        As in `KernelCox`.
+    curves : bool
+        False skips the calibration, and leaves risks only.
+    random_state : int, RandomState or None
         The seed of the folds.
 
     Attributes
@@ -83,7 +95,10 @@ class SurvivalSVM(SurvivalModel):
         rank_ratio: float = 1.0,
         selector: Any = None,
         solver: str = "exact",
-        random_state: int = 0,
+        interactions: Interactions = None,
+        blocks: Blocks | None = None,
+        curves: bool = True,
+        random_state: Seed = 0,
     ) -> None:
         self.kernel = kernel
         self.alpha = alpha
@@ -92,39 +107,13 @@ class SurvivalSVM(SurvivalModel):
         self.rank_ratio = rank_ratio
         self.selector = selector
         self.solver = solver
+        self.interactions = interactions
+        self.blocks = blocks
+        self.curves = curves
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit the kernel, choose alpha, and solve."""
-        self._check_settings()
-        self.__dict__.pop("columns_", None)  # A failed fit must not leave half a model in use.
-        frame = chosen = as_frame(X)
-        if self.selector is not None:
-            self.selector_ = clone(self.selector).fit(frame, y)
-            chosen = self.selector_.transform(frame)
-        covariates, outcome = training_cohort(chosen, y)
-        self.kernel_ = self._new_kernel().fit_covariates(covariates, outcome)
-        solver = self._new_solver(covariates, outcome)
-        self.tuning_ = self._tune(covariates, outcome, solver.cross_validate)
-        self.alpha_ = float(self.alpha) if self.tuning_ is None else self.tuning_.alpha
-        fitted = solver.solve(self.alpha_)
-        self.risk_, self.mean_log_time_, self.objective_, self.n_iter_, shortfall = fitted
-        self.converged_ = not shortfall
-        if shortfall:
-            message = f"{shortfall} Try an alpha below {self.alpha_:g}."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        self.schema_, self.columns_ = covariates.schema, frame.columns.tolist()
-        # Calibration costs five more fits, so it waits until a curve is asked for.
-        self._calibration: Calibration | Uncalibrated | str
-        refit = SurvivalSVM(
-            self.kernel_, self.alpha_, rank_ratio=self.rank_ratio, solver=self.solver
-        )
-        refit.selector, refit.random_state = self.selector, self.random_state
-        self._calibration = Uncalibrated(refit, frame.copy(), y.copy())
-        self._out_of_fold: Floats | None = None
-        return self
-
-    def _check_settings(self) -> None:
+    def _prepare(self, cohort: Cohort) -> Cohort:
+        cohort.outcome.refuse("SurvivalSVM", "entry", "stratum", "weight")
         check_choice("solver", self.solver, ("exact", "sksurv"))
         if not (isinstance(self.rank_ratio, Real) and 0 <= self.rank_ratio <= 1):
             raise DataError(f"rank_ratio must be between 0 and 1, not {self.rank_ratio!r}.")
@@ -135,115 +124,145 @@ class SurvivalSVM(SurvivalModel):
         low, high = ALPHA_LIMITS
         if not (given and all(isinstance(a, Real) and low <= float(a) <= high for a in given)):
             raise DataError(f"alpha must be a number from {low:g} to {high:g}, not {given!r}.")
+        return cohort
 
-    def _new_kernel(self) -> Kernel:
-        if self.kernel is None:
-            return AdaptiveKernel()
-        if isinstance(self.kernel, type):
-            raise DataError(f"Pass a kernel, not its class: {self.kernel.__name__}().")
-        kernel: Kernel = (
-            self.kernel if isinstance(self.kernel, Kernel) else PairwiseKernel(self.kernel)
+    def _is_coarse(self) -> tuple[bool, bool]:
+        return False, True
+
+    def _fit_cause(self, cohort: Cohort, main: bool) -> CauseFit:
+        exact = self.solver == "exact" and isinstance(self._new_kernel(), AdditiveKernel)
+        if exact or not isinstance(self.cv, Integral):
+            return self._fit_in_order(cohort, main)
+        order = cohort.shuffled_by_values()
+        fit = self._fit_in_order(cohort.reordered(order), main)
+        back = np.argsort(order)
+        risk = fit.risk[back] if len(fit.risk) else fit.risk
+        return fit._replace(
+            risk=risk, held_out=None if fit.held_out is None else fit.held_out[back]
         )
-        return clone(kernel)
 
-    def _new_solver(self, covariates: Covariates, outcome: Outcome) -> Any:
-        if self.solver == "exact" and isinstance(self.kernel_, AdditiveKernel):
-            return ExactSolver(self.kernel_, covariates, outcome, float(self.rank_ratio))
-        from survkern.svm.gram import GramSolver
-
-        return GramSolver(self.kernel_, covariates, outcome, float(self.rank_ratio))
-
-    def _tune(
-        self, covariates: Covariates, outcome: Outcome, cross_validate: tuning.CrossValidate
-    ) -> tuning.Tuning | None:
-        if not isinstance(self.alpha, str):
-            return None
-        if self.alphas is None:
-            variance = self.kernel_.variance(covariates)
+    def _fit_in_order(self, cohort: Cohort, main: bool) -> CauseFit:
+        setup, outcome = self._set_up(cohort, main), cohort.outcome
+        folds, tuned = None, None
+        if isinstance(self.alpha, str):
+            variance = setup.kernel.variance(setup.cohort.covariates)
             grid = tuning.default_grid(self.alpha, outcome, variance, self.rank_ratio)
+            grid = grid if self.alphas is None else np.unique(np.asarray(self.alphas, float))
+            folds = self._folds(cohort)
+            tuned = tuning.tune(self.alpha, grid, folds, outcome, setup.solver)
+        alpha = float(self.alpha) if tuned is None else tuned.alpha
+        terms, mean_log_time, objective, steps, shortfall = setup.solver.solve(alpha)
+        if shortfall:
+            warn(f"{shortfall} Try an alpha below {alpha:g}.", ConvergenceWarning)
+        tried, scores = np.empty((2, 0)) if tuned is None else tuned[:2]
+        ending = objective, not shortfall, steps, mean_log_time
+        cause = Cause(terms, SVMDetails(setup.kernel.parts(), alpha, tried, scores, *ending))
+        chosen = setup.cohort.covariates
+        if main:
+            self.kernel_ = setup.kernel
+        if not self._needs_curves(cohort):
+            return CauseFit(cause, chosen.schema, np.empty(0))
+        risk = total_risk(terms, chosen)
+        try:
+            held_out = self._held_out(cohort, setup.solver, folds, tuned, alpha, float(risk.std()))
+        except SurvkernError as error:
+            reason = f"The survival curves cannot be calibrated on so few rows. {error}"
+            return CauseFit(cause, chosen.schema, risk, hazards=reason)
+        return CauseFit(cause, chosen.schema, risk, held_out, shrunken_slope(held_out, outcome))
+
+    def _folds(self, cohort: Cohort) -> list[Fold]:
+        return make_folds(self.cv, cohort.outcome.event, self.random_state, cohort.patients())
+
+    def _set_up(self, cohort: Cohort, main: bool) -> _Setup:
+        cohort, kernel = self._selected(cohort, main), self._new_kernel()
+        covariates, outcome, ratio = cohort.covariates, cohort.outcome, float(self.rank_ratio)
+        expansions = kernel.lay_out(covariates, self._pairs(cohort, strong_pairs))
+        kernel.weigh(covariates, outcome, expansions)
+        if self.solver == "exact" and isinstance(kernel, AdditiveKernel):
+            return _Setup(
+                cohort, kernel, AdditiveSolver(kernel, expansions, covariates, outcome, ratio)
+            )
+        if self.solver == "exact" and isinstance(kernel, PairwiseKernel):
+            return _Setup(cohort, kernel, MixedSolver(kernel, covariates, outcome, ratio))
+        from survkern.svm.peer import PeerSolver
+
+        return _Setup(cohort, kernel, PeerSolver(kernel, expansions, covariates, outcome, ratio))
+
+    def _held_out(
+        self,
+        cohort: Cohort,
+        solver: Solver,
+        folds: list[Fold] | None,
+        tuned: tuning.Tuning | None,
+        alpha: float,
+        spread: float,
+    ) -> Floats:
+        """Out-of-fold scores at the chosen alpha, since in-sample ones are too confident.
+
+        The tuning folds have them already, unless a selector saw all the outcomes first.
+        Each fold's are scaled to the final model's ``spread``, because fewer pairs at the
+        same alpha give smaller scores.
+        """
+
+        def refit(part: Cohort) -> Sequence[Term]:
+            return self._set_up(part, main=False).solver.solve(alpha).terms
+
+        with quietly():
+            folds = folds or self._folds(cohort)
+        if self.selector is not None:
+            risks, spreads = refitted_risks(cohort, folds, refit)
         else:
-            grid = np.unique(np.asarray(self.alphas, float))
-        folds = make_folds(self.cv, outcome.event, self.random_state)
-        return tuning.tune(self.alpha, grid, folds, outcome, cross_validate)
+            tuned = tuned or tuning.tune("auto", np.array([alpha]), folds, cohort.outcome, solver)
+            place = tuned.alphas.searchsorted(alpha)
+            risks = [path.risk[place] for path in tuned.paths]
+            spreads = [path.training_sd[place] for path in tuned.paths]
+        scaled = [risk * (spread / (sd or np.inf)) for risk, sd in zip(risks, spreads, strict=True)]
+        return pooled(cohort.rows, folds, scaled)
+
+    @property
+    def _details(self) -> SVMDetails:
+        details = self._cause().details
+        assert isinstance(details, SVMDetails)
+        return details
+
+    @property
+    def alpha_(self) -> float:
+        """The alpha of the final fit."""
+        return self._details.alpha
+
+    @property
+    def objective_(self) -> float:
+        """The objective that it reached."""
+        return self._details.objective
+
+    @property
+    def converged_(self) -> bool:
+        """Whether that is the optimum."""
+        return self._details.converged
+
+    @property
+    def n_iter_(self) -> int:
+        """Its Newton steps."""
+        return self._details.steps
 
     @property
     def cv_scores_(self) -> pd.Series:
         """The mean cross-validated C-index, by alpha."""
-        if self.tuning_ is None:
+        details = self._details
+        if not len(details.alphas_tried):
             raise AttributeError("alpha was given, not tuned.")
-        return pd.Series(self.tuning_.scores, pd.Index(self.tuning_.alphas, name="alpha"), name="c")
+        return pd.Series(details.cv_scores, pd.Index(details.alphas_tried, name="alpha"), name="c")
 
     @property
-    def calibration_(self) -> Calibration:
-        """The map from risk to survival, fitted on out-of-fold scores at first use."""
-        self._check_fitted()
-        state = self._calibration
-        if isinstance(state, Uncalibrated):
-            try:
-                state, self._out_of_fold = state.calibrate(self.predict)
-            except SurvkernError as error:
-                state = f"The survival curves cannot be calibrated on so few rows. {error}"
-            self._calibration = state
-        if isinstance(state, str):
-            raise DataError(state)
-        return state
-
-    def _hazards(self) -> ProportionalHazards:
-        hazards = self.calibration_.hazards
-        if not hazards.slope:
-            warnings.warn(
-                "On patients that it had not seen, this model did no better than chance, so every "
-                "patient gets the same survival curve, and its risks should not be relied on.",
-                DataWarning,
-                stacklevel=3,
-            )
+    def calibration_(self) -> Hazards:
+        """The map from risk to survival, which ``fit`` found on out-of-fold scores."""
+        if isinstance(hazards := self._model.hazards, str):
+            raise AttributeError(hazards)
         return hazards
-
-    def out_of_fold_risk(self) -> Floats:
-        """The training patients' scores, each from a fit that left that patient out."""
-        if self.calibration_ and self._out_of_fold is None:
-            raise DataError("A saved model holds no patients' scores. Pass the patients as X.")
-        return np.array(self._out_of_fold)
-
-    def cut_points(self, groups: int = 3) -> Floats:
-        """The risks that split the training rows into equal groups."""
-        if groups not in range(2, MOST_GROUPS + 1):
-            raise DataError(f"groups must be from 2 to {MOST_GROUPS}, not {groups!r}.")
-        return np.array(self.calibration_.cut_points[int(groups) - 2])
-
-    def predict_risk_group(self, X: Any, groups: int = 3) -> Rows:
-        """Each patient's group, from 1 for the lowest risk, by the training rows' cut points."""
-        return np.searchsorted(self.cut_points(groups), self.predict(X)) + 1
 
     def predict_time(self, X: Any) -> Floats:
         """The regression's predicted survival times, for a model with ``rank_ratio`` below 1."""
-        risk = self.predict(X)
-        if np.isnan(self.mean_log_time_):
+        risk, mean_log_time = self.predict(X), self._details.mean_log_time
+        if np.isnan(mean_log_time):
             raise DataError("With rank_ratio=1 the model only ranks. Use predict_median_survival.")
-        return np.exp(np.minimum(self.mean_log_time_ - risk, 700))
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as JSON, which `load_model` reads without R."""
-        model_file.write(self, path)
-
-    def __getstate__(self) -> dict[str, Any]:
-        # Calibrate now, so that a pickle holds no patient rows and needs no R.
-        if self.__sklearn_is_fitted__():
-            with contextlib.suppress(DataError):
-                _ = self.calibration_
-        return dict(super().__getstate__())
-
-
-def load_model(path: str | os.PathLike[str]) -> SurvivalSVM:
-    """Read a model written by `SurvivalSVM.save`. It predicts identically, and needs no R.
-
-    Examples
-    --------
-    >>> X, y = sk.load_dataset("veteran")
-    >>> sk.SurvivalSVM().fit(X, y).save("model.json")
-    >>> load_model("model.json").predict(X).shape
-    (137,)
-    """
-    model = SurvivalSVM()
-    model_file.read(path, model)
-    return model
+        return np.exp(np.minimum(mean_log_time - risk, 700))

@@ -5,7 +5,7 @@ grids are laid out in *flexibility* instead: the loss's curvature per event, tim
 alpha and the kernel's variance. It plays the part of a prior variance of the risk.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +13,13 @@ import numpy as np
 from survkern.arrays import Floats, Fold
 from survkern.cohort.outcome import Outcome
 from survkern.errors import DataError
-from survkern.solver import concordances, count_pairs, event_times_outlived
-from survkern.svm.exact import FoldScore
+from survkern.metrics.c_index import concordances
+from survkern.solver import FoldPath, count_pairs, event_times_outlived
+from survkern.svm.exact import Solver
 
 FLEXIBILITIES = {"cv": 2.0 ** np.arange(-5, 8), "auto": 4.0 ** np.arange(-2, 5)}
 # Under "auto", each doubling of alpha must gain this much in C-index times events.
 PRICE_OF_DOUBLING = 0.5
-
-CrossValidate = Callable[[Sequence[Fold], Floats, FoldScore], list[Floats]]
 
 
 class Tuning(NamedTuple):
@@ -29,6 +28,7 @@ class Tuning(NamedTuple):
     alphas: Floats
     scores: Floats
     alpha: float
+    paths: list[FoldPath]
 
 
 def default_grid(rule: str, outcome: Outcome, variance: float, rank_ratio: float) -> Floats:
@@ -44,22 +44,22 @@ def tune(
     alphas: Floats,
     folds: Sequence[Fold],
     outcome: Outcome,
-    cross_validate: CrossValidate,
+    solver: Solver,
 ) -> Tuning:
     """The first alpha with the best C-index, less under ``"auto"`` a price for its size.
 
     On a small cohort the cross-validated C-index is too noisy to follow
     everywhere it leads; on a large one the price is negligible.
     """
-    by_fold = cross_validate(
-        folds, alphas, lambda r, rows: concordances(r, *outcome.take(rows)[:2])
+    paths = solver.cross_validate(
+        folds, alphas, lambda r, rows: concordances(r, outcome.take(rows))
     )
-    if not (scored := [scores for scores in by_fold if not np.isnan(scores[0])]):
+    if not (scored := [path.score for path in paths if not np.isnan(path.score[0])]):
         if rule == "auto":
-            return Tuning(alphas, np.full(len(alphas), np.nan), float(alphas[0]))
+            return Tuning(alphas, np.full(len(alphas), np.nan), float(alphas[0]), paths)
         raise DataError("No fold has a comparable pair, so alpha cannot be tuned. Give a number.")
     scores = np.mean(scored, axis=0)
     merit = scores
     if rule == "auto":
         merit = scores - PRICE_OF_DOUBLING * np.log2(alphas) / outcome.event.sum()
-    return Tuning(alphas, scores, float(alphas[np.argmax(merit.round(12))]))
+    return Tuning(alphas, scores, float(alphas[np.argmax(merit.round(12))]), paths)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from survkern.cohort.cohort import Cohort
 from survkern.cohort.columns import as_frame
 from survkern.cohort.labels import one_or_more
 from survkern.cohort.splits import repeat_seeds
@@ -17,7 +18,6 @@ from survkern.evaluation.comparison.plan import Study
 from survkern.evaluation.comparison.results import Comparison
 from survkern.evaluation.comparison.runner import RunOptions, run
 from survkern.evaluation.comparison.scoring import METRICS, valid_times
-from survkern.models.estimator import training_cohort
 
 
 def compare(
@@ -76,7 +76,7 @@ def compare(
     """
     options = RunOptions(jobs, out, scheduler, progress)
     frame = as_frame(X)
-    _, outcome = training_cohort(frame, y)
+    outcome = Cohort.read(frame, y).outcome
     if (events := outcome.event.sum()) < 3:
         raise DataError(f"A 2:1 split needs at least 3 events, and there are {events}.")
     patients = Resampled(frame, outcome.to_target(), repeat_seeds(seed, repeats))

@@ -90,7 +90,7 @@ def _cohort(patients: Resampled) -> tuple[pd.DataFrame, list[dict[str, Any]]]:
         covariates = Covariates.learn(patients.X)
     cohort = pd.DataFrame({"time": patients.y["time"], "event": patients.y["event"].astype(int)})
     variables = []
-    for k, (variable, x) in enumerate(zip(*covariates, strict=True), 1):
+    for k, (variable, x) in enumerate(zip(covariates.schema, covariates.columns, strict=True), 1):
         gaps = patients.X[variable.name].isna().to_numpy()
         cohort[f"v{k}"] = np.where(gaps, np.nan, x + (variable.kind == "nominal"))
         # Where two levels are equally frequent, the first in this order fills the gaps.

@@ -9,7 +9,6 @@ import numpy as np
 from survkern.arrays import Floats, Fold
 from survkern.cohort.target import Target
 from survkern.errors import DataError, DataWarning
-from survkern.models.adapters import NoCurvesError
 
 METRICS = ("uno_c", "auc", "ibs")
 
@@ -59,6 +58,6 @@ def timed_scores(
     if "ibs" in metrics:
         try:
             scores["ibs"] = integrated_brier_score(y_train, y_test, np.asarray(curves()), times)
-        except NoCurvesError as reason:
+        except DataError as reason:
             warnings.warn(f"No Brier score: {reason}", DataWarning, stacklevel=2)
     return {name: float(value) for name, value in scores.items()}

@@ -46,7 +46,7 @@ def cohort(
     for name in X.select_dtypes("category"):  # The alphabetically first level is the reference.
         X[name] = X[name].cat.reorder_categories(sorted(X[name].cat.categories))
     design = Design(Covariates.learn(X))
-    blocks = zip(X.columns, design.blocks, strict=True)
+    blocks = zip(X.columns, design.spans, strict=True)
     sources: dict[Name, Name] = {term: name for name, at in blocks for term in design.terms[at]}
     return pd.DataFrame(design.matrix, columns=design.terms), y, sources
 

@@ -1,0 +1,100 @@
+"""Hazard ratios between values of a variable, with their intervals."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from survkern.arrays import Floats
+from survkern.cohort.columns import Name
+from survkern.cohort.covariates import Covariates
+from survkern.cohort.encoding import encode
+from survkern.cohort.schema import UNSEEN, Variable
+from survkern.errors import DataError, quietly, quoted
+from survkern.models.fitted import Cause, FittedModel
+from survkern.models.hazards import bounded_exp
+from survkern.models.terms import Effect, PairEffect, Term
+
+COLUMNS = ["hazard_ratio", "lower", "upper"]
+
+
+def code_of(variable: Variable, values: Sequence[object]) -> Floats:
+    """Values as a user writes them, as the model holds them. None is a gap."""
+    with quietly():
+        codes = encode(
+            variable.name, variable.kind, variable.levels, pd.Series(values, dtype=object)
+        )
+    if variable.kind == "nominal" and (codes == UNSEEN).any():
+        raise DataError(f"The levels of {variable.name!r} are {quoted(variable.levels, 20)}.")
+    return codes
+
+
+def usual_contrast(variable: Variable) -> tuple[Floats, float]:
+    """The values that a summary compares, and their reference: the quartiles, or the levels."""
+    if variable.kind == "continuous" and len(variable.values) > 2:
+        low, high = variable.quantile([0.25, 0.75])
+        if low == high:
+            low, high = variable.quantile([0.02, 0.98])
+        digits = 2 - int(np.floor(np.log10(high - low))) if high > low else 15
+        return np.array([round(high, digits - 1)]), round(low, digits - 1)
+    return variable.values[1:], float(variable.values[0])
+
+
+def contrast(
+    model: FittedModel,
+    cause: Cause,
+    name: Name,
+    at: Floats,
+    reference: float,
+    where: Mapping[Name, float],
+) -> tuple[Floats, Floats]:
+    """The log hazard ratio ``d' b`` of each value to the reference, and its error ``sqrt(d' V d)``.
+
+    The other variable of an interaction is held at ``where``, or else at its fill value.
+    """
+    assert cause.covariance is not None
+    schema = tuple(variable for variable in model.schema if variable.kind != "block")
+    columns = [np.full(len(at) + 1, where.get(v.name, v.fill)) for v in schema]
+    patients = Covariates(schema, columns)
+    patients[name][:] = np.append(at, reference)
+    nobody, start = patients.take(np.empty(0, np.intp)), 0
+    estimate, places, changes = np.zeros(len(at)), [np.empty(0, int)], [np.empty((len(at), 0))]
+    for term in cause.terms:
+        size = term.design(nobody).shape[1]
+        if size and _may_depend(term, name):
+            design = term.design(patients)
+            changes.append(design[:-1] - design[-1])
+            estimate += changes[-1] @ term.coef
+            places.append(np.arange(start, start + size))
+        start += size
+    change, used = np.hstack(changes), np.concatenate(places)
+    variance = (change @ cause.covariance[np.ix_(used, used)] * change).sum(axis=1)
+    return estimate, np.sqrt(np.maximum(variance, 0))
+
+
+def _may_depend(term: Term, name: Name) -> bool:
+    if isinstance(term, PairEffect):
+        return name in (term.first.variable, term.second.variable)
+    return term.name == name or not isinstance(term, Effect)
+
+
+def ratio_table(estimate: Floats, error: Floats, z: float) -> Floats:
+    """The ratios and their limits, in the order of `COLUMNS`."""
+    return bounded_exp(estimate[:, None] + np.outer(error, [0, -z, z]))
+
+
+def summary(model: FittedModel, cause: Cause, z: float) -> pd.DataFrame:
+    """A row for each variable's usual contrast, and for its gaps if they have an effect."""
+    rows = []
+    for variable in model.schema:
+        if variable.kind == "block" or variable.name in model.strata or not variable.varies:
+            continue
+        at, reference = usual_contrast(variable)
+        if model.gap_effects and variable.missing:
+            at = np.append(at, np.nan)
+        ratios = ratio_table(*contrast(model, cause, variable.name, at, reference, {}), z)
+        for value, ratio in zip(at, ratios, strict=True):
+            rows.append(
+                (variable.name, f"{variable.show(value)} vs {variable.show(reference)}", *ratio)
+            )
+    return pd.DataFrame(rows, columns=["term", "contrast", *COLUMNS])
