@@ -1,12 +1,53 @@
-"""Writing files so that none is ever half written, and text stays text in a spreadsheet."""
+"""Writing files: never half of one, never over somebody else's, and with text that stays text."""
 
 import os
+import re
 import uuid
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 
 from survkern.cohort.labels import NUMBER
+from survkern.errors import DataError
+
+Kind = Literal["model", "report", "calculator", "R function", "table"]
+# How each kind of file starts. A report of version 0.1 is known by its style sheet.
+_SIGNATURES = {
+    "model": rb'\s*\{\s*"format"\s*:\s*"survkern-model"',
+    "report": rb'<!doctype html>.*(<meta name="generator" content="survkern report">'
+    rb"|img-src data:; style-src 'unsafe-inline'.*color: #1c2024; background: #fff; max-width)",
+    "calculator": rb'<!doctype html>.*<meta name="generator" content="survkern calculator">',
+    "R function": rb"# Written by survkern export\.",
+}
+
+
+def check_replaceable(path: str | os.PathLike[str], kind: Kind, content: str = "") -> None:
+    """Stop unless the path is free, or holds survkern's own file of this kind.
+
+    A table is known by its header, which must be that of the new ``content``.
+    """
+    path = Path(path)
+    if not path.resolve().parent.is_dir():
+        raise DataError(f"There is no folder {path.parent} to write {path.name} in.")
+    if not path.exists():
+        return
+    if path.is_file():
+        with path.open("rb") as old:
+            start = old.read(2**14)
+        header = re.escape(content.partition("\n")[0].encode()) + rb"\r?\n"
+        if not start or re.match(_SIGNATURES.get(kind, header), start, re.DOTALL):
+            return
+    raise DataError(
+        f"{path} holds something else than a survkern {kind}, and is left as it is. Choose "
+        "another name, or delete it."
+    )
+
+
+def write_own(path: str | os.PathLike[str], content: str, kind: Kind) -> None:
+    """Write a file that the user named, if `check_replaceable` allows it."""
+    check_replaceable(path, kind, content)
+    write_atomically(path, content)
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes | str) -> None:
