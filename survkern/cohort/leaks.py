@@ -32,7 +32,7 @@ def find_leaks(
     one name per column. A column in ``levels`` holds indices into its levels.
     """
     # A leak shows in a sample. The shuffle also takes away any meaning from the rows' order.
-    size = min(outcome.rows, np.clip(10**7 // len(names), 1000, 50_000))
+    size = min(outcome.rows, np.clip(10**6 // len(names), 2000, 50_000))
     rows = np.random.default_rng(0).choice(outcome.rows, size, replace=False)
     values = np.vstack([np.take(part.T, rows, axis=-1) for part in parts])
     outcome, chance = outcome.take(rows), _CHANCE / len(names)

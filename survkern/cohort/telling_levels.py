@@ -84,14 +84,15 @@ def spearman(x: Floats, time: Floats) -> float:
 def _as_codes(values: Floats, labelled: list[int]) -> tuple[Rows, Rows]:
     """The columns that have levels to test, and their codes, in which 0 is a gap."""
     low, high = np.fmin.reduce(values, axis=1)[:, None], np.fmax.reduce(values, axis=1)[:, None]
-    coded = (high - low <= MOST_CODES)[:, 0] & ~(values[:, :100] % 1 > 0).any(axis=1)
+    head = values[:, :100]
+    coded = (high - low <= MOST_CODES)[:, 0] & ~(head > np.floor(head)).any(axis=1)
     coded[labelled] = True
     at_ends = values.shape[1] - np.count_nonzero((values > low) & (values < high), axis=1)
     columns = np.flatnonzero(coded | (at_ends >= 6))
-    x, low, high = values[columns], low[columns], high[columns]
-    codes = np.where(coded[columns, None], x - low + 1, 1.0 + (x > low) + (x == high))
-    codes[np.isnan(x)] = 0
-    return columns, codes.astype(np.intp)
+    x, low, high, ends = values[columns], low[columns], high[columns], ~coded[columns]
+    x[ends] = np.sign(x[ends] - low[ends]) + (x[ends] == high[ends])
+    x -= np.where(ends[:, None], 0, low) - 1
+    return columns, np.fmax(x, 0, out=x).astype(np.intp)
 
 
 def _cumulative_hazard(outcome: Outcome, event: Flags) -> Floats:

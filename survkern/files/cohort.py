@@ -14,9 +14,10 @@ from survkern.files import checks
 from survkern.files.blocks import UNMATCHED, id_column, join_blocks
 from survkern.files.choosing import Chosen, choose, choose_by_schema, read_columns
 from survkern.files.formats import FileOptions, Source
+from survkern.files.identifiers import find_patients
 from survkern.files.outcomes import Outcomes, read_outcomes
 from survkern.files.reading import KEEP, READING, Reading, describe_columns, file_name, refuse
-from survkern.files.repeated import Patients, find_patients, refuse_start_stop
+from survkern.files.repeated import Patients, refuse_start_stop
 from survkern.files.roles import Places, Roles
 from survkern.files.tables import NO_PATIENT, Table, read_table
 
@@ -176,8 +177,6 @@ def _index(rows: _Rows, at: Places, repeated: str | None) -> pd.Index:
 
 
 def _warn_of_omissions(table: Table, chosen: Chosen) -> None:
-    if table.margin:
-        warn(f"Left out {table.margin:,} row(s) that are no patients, but {NO_PATIENT}.")
     if named := [
         f"{table.names[k]!r} ({why})" for k, why in chosen.left_out.items() if table.names[k]
     ]:

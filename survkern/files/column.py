@@ -85,6 +85,11 @@ class Column(NamedTuple):
         """The number of cells that are not gaps."""
         return int(np.count_nonzero(self.codes >= 0))
 
+    @property
+    def has_digits(self) -> bool:
+        """Whether it could hold numbers or dates."""
+        return bool(pc.match_substring_regex(self.values[:5000], r"\d").true_count)
+
     def by_row(self, of_values: np.ndarray, gap: object) -> np.ndarray:
         """What is known of each value, for each row."""
         return np.append(of_values, np.array([gap], of_values.dtype))[self.codes]

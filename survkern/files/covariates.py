@@ -52,7 +52,7 @@ def holds_numbers(table: Table, k: int) -> bool:
     """Whether a column is numbers, or was meant to be: most are, or they have units."""
     if table.plain[k] and k not in table.grid.labels:
         return True
-    if (column := table.column(k)).ordered is not None:
+    if (column := table.column(k)).ordered is not None or not column.has_digits:
         return False
     if len(column.values) > 5000:  # No need to read a million IDs.
         column = column._replace(codes=np.arange(5000), values=column.values[:5000])

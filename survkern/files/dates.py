@@ -35,6 +35,8 @@ _CLOCK = (
 
 def is_date(column: Column) -> bool:
     """Whether most of a column's values are written as dates."""
+    if not column.has_digits:
+        return False
     head = column.values[:1000]
     dates = matches(head, f"{_WRITTEN}(?:{_CLOCK})?")
     return bool(2 * dates.sum() > np.count_nonzero(~matches(head, NO_VALUE)))

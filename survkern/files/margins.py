@@ -4,13 +4,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from survkern.arrays import Flags
+from survkern.arrays import Flags, Rows
 from survkern.files.column import GAP, NO_VALUE, matches
 from survkern.files.formats import Grid
 from survkern.files.numbers import ANY_NUMBER, end_to_end
 
 _EDGE = 6  # Such rows are among the first or the last few.
-_SUMMARY = r"(?i)(?:grand )?(?:totals?|sum|mean|average|median)\b.*"
+_SUMMARY = r"(?i)(?:grand )?(?:totals?|sum|mean|average|median)(?: ?[:(].*)?"
 _DATA = r"[<>=~ ]*[+\-.]?\d.*"  # A number, or a spoilt one.
 
 
@@ -30,49 +30,46 @@ def blank_rows(cells: pa.Table) -> Flags:
 def other_rows(grid: Grid) -> Flags:
     """The rows that repeat the header, or that stand at an edge and are unlike the patients."""
     count = grid.cells.num_rows
-    texts = [k for k, kind in enumerate(grid.cells.schema.types) if pa.types.is_string(kind)][:200]
-    headings = [
-        pc.equal(grid.cells.column(k), grid.names[k]) for k in texts if grid.names[k].strip()
-    ][:2]
+    texts = [k for k, kind in enumerate(grid.cells.schema.types) if pa.types.is_string(kind)][:100]
     other = np.zeros(count, bool)
-    if len(headings) == 2:
-        other |= np.asarray(pc.and_(*headings).fill_null(False))
-    if not texts or count < 2:
-        return other
-    edges = np.union1d(np.arange(count)[:_EDGE], np.arange(count)[-_EDGE:])
-    rows = np.union1d(edges, np.linspace(0, count - 1, 100).astype(int))
+    if len(named := [k for k in texts if grid.names[k]]) > 1:
+        first, second = (pc.equal(grid.cells.column(k), grid.names[k]) for k in named[:2])
+        other |= np.asarray(pc.and_(first, second).fill_null(False))
+    if texts and count > 1:
+        edges = np.union1d(np.arange(count)[:_EDGE], np.arange(count)[-_EDGE:])
+        rows = np.union1d(edges, np.linspace(0, count - 1, 60).astype(int))
+        other[np.intersect1d(rows[_at_the_edges(grid, texts, rows)], edges)] = True
+    return other
+
+
+def _at_the_edges(grid: Grid, texts: list[int], rows: Rows) -> Flags:
+    """Which of a sample of rows are unlike the patients, counting inwards from each end."""
     text = pc.utf8_trim_whitespace(end_to_end(grid.cells.select(texts).take(rows)))
 
     def where(pattern: str) -> Flags:
         return matches(text, pattern).reshape(len(texts), -1)
 
-    filled, number, data = ~where(f"{GAP}|{NO_VALUE}"), where(ANY_NUMBER), where(_DATA)
+    filled, number = ~where(f"{GAP}|{NO_VALUE}"), where(ANY_NUMBER)
     numeric = 2 * number.sum(axis=1) > filled.sum(axis=1)
-    cells = np.asarray(text).reshape(len(texts), -1)
-    # A patient has a number where others do, or a level that others have.
-    shared = ((cells[:, :, None] == cells[:, None, :])[:, :, data[numeric].any(axis=0)]).any(axis=2)
-    alien = ~(data[numeric].any(axis=0) | (shared & filled)[~numeric].any(axis=0))
-    words = 2 * filled[numeric].sum(axis=0) >= max(1, np.count_nonzero(numeric) / 2)
+    # A patient has a number where others do, even a spoilt one, or a level that others have.
+    entries = filled[numeric].sum(axis=0)
+    measured = number[numeric].any(axis=0) | (2 * where(_DATA)[numeric].sum(axis=0) > entries)
+    codes = np.asarray(text.dictionary_encode().indices).reshape(len(texts), -1)[~numeric]
+    shared = (codes[:, :, None] == codes[:, None, measured]).any(axis=2) & filled[~numeric]
+    words = 4 * entries >= max(1, np.count_nonzero(numeric))
     note = (filled.sum(axis=0) == 1) & where(r".* .* .*|.*: .*").any(axis=0) & numeric.any()
-    first_cell = filled & (np.cumsum(filled, axis=0) == 1)
-    summary = (first_cell & where(_SUMMARY) & (cells != cells[:, [len(rows) // 2]])).any(axis=0)
-    remark = where("#.*")[0] & filled[0] & ~where("#.*")[0, len(rows) // 2]
-    odd = (alien & (words | note)) | remark
-    # They run from an edge inwards.
-    leading = np.logical_and.accumulate(odd)
-    totals = summary & (summary[:-_EDGE].sum() == 0) & (count > _EDGE)
-    totals[-1] |= _sums_the_rest(
-        grid, [k for k, is_so in zip(texts, numeric, strict=True) if is_so]
-    )
-    trailing = np.logical_and.accumulate((odd | totals)[::-1])[::-1]
-    other[np.intersect1d(rows[leading | trailing], edges)] = True
-    return other
+    remark = where("#.*")[0] & filled[0]  # As above cBioPortal's header.
+    odd = (~measured & ~shared.any(axis=0) & (words | note)) | (remark & ~remark[len(rows) // 2])
+    totals = (where(_SUMMARY) & (np.cumsum(filled, axis=0) == 1)).any(axis=0)
+    totals &= len(rows) > _EDGE and not totals[:-_EDGE].any()
+    totals[-1] |= _sums_the_rest(grid, np.compress(numeric, texts).tolist())
+    return np.logical_and.accumulate(odd) | np.logical_and.accumulate((odd | totals)[::-1])[::-1]
 
 
 def _sums_the_rest(grid: Grid, numeric: list[int]) -> bool:
     """Whether, in two columns or more, the last row is the sum of the others."""
     sums = 0
-    for k in numeric[:20] if 10 < grid.cells.num_rows < 100_000 else ():
+    for k in numeric[:10] if 10 < grid.cells.num_rows < 100_000 else ():
         text = grid.cells.column(k).combine_chunks()
         plain = matches(text, r"\d+\.?\d*")
         if plain[-1] and np.count_nonzero(x := np.asarray(text.filter(plain).cast("float64"))) > 3:

@@ -47,7 +47,9 @@ def screen(table: Table, columns: Sequence[int]) -> dict[int, str]:
     # Fractions, and small numbers that repeat, are measurements. That settles most columns.
     head = np.sort(table.numbers[:, :100][plain], axis=1)
     ties = np.count_nonzero(np.diff(head, axis=1) == 0, axis=1) > head.shape[1] / 2
-    settled = set(plain[(head % 1 > 0).any(axis=1) | (ties & (head[:, 0] < 1000))].tolist())
+    settled = set(
+        plain[(head > np.floor(head)).any(axis=1) | (ties & (head[:, 0] < 1000))].tolist()
+    )
     reasons = {k: _reason(table, k) for k in columns if k not in settled}
     return {k: reason for k, reason in reasons.items() if reason}
 
@@ -81,7 +83,7 @@ def _why_not_numbers(name: str, values: Floats) -> str | None:
     low, high, count = values.min(), values.max(), len(values)
     if low > 3000 and (dates.is_packed_date(values) or re.search(r"date\b", words(name))):
         return "a date"
-    if (values % 1).any():
+    if (values > np.floor(values)).any():
         return None
     distinct = np.count_nonzero(np.diff(np.sort(values))) + 1
     if distinct > count / 2 and names_an_id(name):

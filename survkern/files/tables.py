@@ -12,7 +12,7 @@ from survkern.arrays import Flags, Floats, Rows
 from survkern.cohort.columns import spelt_as
 from survkern.cohort.labels import NUMBER, name_key, tidy
 from survkern.cohort.limits import check_size
-from survkern.errors import DataError, check_choice, quoted
+from survkern.errors import DataError, check_choice, quoted, warn
 from survkern.files import margins
 from survkern.files.column import Column
 from survkern.files.dates import ORDERS
@@ -99,14 +99,17 @@ def read_table(source: Source, wanted: Sequence[object], options: FileOptions) -
     grid = read_grid(source, keys, options)
     check_size("rows", len(grid.rows), path)
     check_size("columns", sum(map(bool, grid.names)), path)
+    grid = grid._replace(names=[tidy(name) for name in grid.names])
     _refuse_other_shapes(path, grid, keys)
     grid = _take(grid, ~margins.blank_rows(grid.cells))
     other = margins.other_rows(grid)
-    grid = _take(grid, ~other)._replace(names=[tidy(name) for name in grid.names])
+    grid = _take(grid, ~other)
     if not len(grid.rows) or not grid.names:
         raise DataError(f"{path} has no rows under its header.")
     plain, numbers, decimal = plain_numbers(grid.cells, options.decimal, grid.delimiter)
-    return Table(grid, plain, numbers, decimal, int(other.sum()) + grid.notes)
+    if margin := int(other.sum()) + grid.notes:
+        warn(f"Left out {margin:,} row(s) of {path} that are no patients, but {NO_PATIENT}.")
+    return Table(grid, plain, numbers, decimal, margin)
 
 
 def refuse_duplicates(names: Iterable[str]) -> None:
@@ -127,7 +130,7 @@ def _take(grid: Grid, rows: Flags) -> Grid:
 
 def _refuse_other_shapes(path: str, grid: Grid, wanted: set[str]) -> None:
     """Name the likely cause when the wanted columns are not there."""
-    if not grid.names or wanted <= set(map(name_key, grid.names)):
+    if not grid.names or wanted <= set(map(str.casefold, grid.names)):
         return
     first = grid.cells.column(0)[:5000].cast(pa.string()).to_pylist()
     if len(wanted & set(map(name_key, [grid.names[0], *first]))) > max(1, len(wanted) / 2):

@@ -33,7 +33,8 @@ class Layout(NamedTuple):
 def read(path: Path, content: bytes, wanted: Set[str], options: FileOptions) -> Grid:
     """The cells, as text."""
     try:
-        content = content.decode(options.encoding).removeprefix("\ufeff").encode()
+        if options.encoding != "utf-8" or not content.isascii():  # Or else, spare two copies.
+            content = content.decode(options.encoding).removeprefix("\ufeff").encode()
     except (UnicodeError, LookupError):
         raise DataError(
             f"{path} is not {options.encoding} text. Save it as CSV UTF-8, or name its encoding "
