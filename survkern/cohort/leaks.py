@@ -32,7 +32,7 @@ def find_leaks(
     one name per column. A column in ``levels`` holds indices into its levels.
     """
     # A leak shows in a sample. The shuffle also takes away any meaning from the rows' order.
-    size = min(outcome.rows, np.clip(10**6 // len(names), 2000, 50_000))
+    size = min(outcome.rows, np.clip(10**6 // len(names), 1000, 50_000))
     rows = np.random.default_rng(0).choice(outcome.rows, size, replace=False)
     values = np.vstack([np.take(part.T, rows, axis=-1) for part in parts])
     outcome, chance = outcome.take(rows), _CHANCE / len(names)
@@ -41,8 +41,9 @@ def find_leaks(
     timed = [*_equal_to_time(values, followed, chance)]
     if outcome.entry is not None:
         # On the scale of age, the age at entry is close to the time, and known at baseline.
-        on_scale = _equal_to_time(values, outcome.time, chance)
-        timed += [(k, e) for k, e in on_scale if spearman(values[k], outcome.entry) < 0.9]
+        for k, evidence in _equal_to_time(values, outcome.time, chance):
+            off = [1 - spearman(values[k], end) for end in (outcome.time, outcome.entry)]
+            timed += [(k, evidence)] * (off[0] < off[1] / 2)
     events = np.flatnonzero(outcome.event)
     events = events[np.argsort(followed[events], kind="stable")]
     found = [(k, evidence) for k, evidence in timed if k not in labels]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from survkern.arrays import Flags, Rows
-from survkern.cohort.labels import level_key, tidy
+from survkern.cohort.labels import level_key
 from survkern.cohort.limits import check_size
 from survkern.errors import DataError, quoted, warn
 from survkern.files.formats import FileOptions, Source, name_of
@@ -74,44 +74,46 @@ def _read_block(source: Source, ids: np.ndarray, options: FileOptions) -> tuple[
     """Patients x measurements, whichever way round the file is; and where each ID is, or -1."""
     if isinstance(source, pd.DataFrame) and not isinstance(source.index, pd.RangeIndex):
         source = source.rename_axis(index="")
-    table, path = read_table(source, (), options), name_of(source)
-    keys = list(map(_key, ids))
+    table, path, keys = read_table(source, (), options), name_of(source), list(map(_key, ids))
     known = set(keys) - {""}
-    # The IDs are along the header, or down one of the first columns.
-    sides = [
-        np.array(table.names, object),
-        *(table.column(k).text() for k in range(len(table.names))[:3]),
-    ]
-    side = int(np.argmax([len(known.intersection(map(_key, labels))) for labels in sides]))
-    if side:
-        columns = [k for k, name in enumerate(table.names) if name and k != side - 1]
-        patients, names = sides[side], [table.names[k] for k in columns]
+    if (k := _column_of_ids(table, known)) is not None:
+        columns = [j for j, name in enumerate(table.names) if name and j != k]
+        patients, names = table.column(k).text(), [table.names[j] for j in columns]
     else:
         columns = [
-            k for k, name in enumerate(table.names) if k and (table.plain[k] or _key(name) in known)
+            j for j, name in enumerate(table.names) if j and (table.plain[j] or _key(name) in known)
         ]
-        patients, names = sides[0][columns], [tidy(name or "") for name in sides[1]]
+        patients = np.array(table.names, object)[columns]
+        names = [name or "" for name in table.column(0).text()]
     theirs = pd.Index(map(_key, patients))
     if not (used := theirs.isin(known)).any():
         raise DataError(
-            f"{path} has none of the cohort's IDs, such as {quoted(ids[:2])}, in "
-            f"its header ({quoted(table.names, 3)}) or first column ({quoted(sides[1], 2)})."
+            f"{path} has none of the cohort's IDs, such as {quoted(ids[:2])}, in its header "
+            f"({quoted(table.names, 3)}) or first column ({quoted(table.column(0).text(), 2)})."
         )
     if (twice := theirs.duplicated() & used).any():
-        raise DataError(
-            f"{path} has {quoted(patients[twice])} more than once. Keep one sample each."
-        )
+        raise DataError(f"{path} has {quoted(patients[twice])} more than once. Keep one of each.")
     check_size("columns", len(names), path)
     values = table.numbers[columns]
     for at in np.flatnonzero(~table.plain[columns]):
         values[at] = table.must_be_numbers(columns[at])
-    frame = pd.DataFrame(values.T if side else values, patients, names, copy=False)
+    frame = pd.DataFrame(values if k is None else values.T, patients, names, copy=False)
     # Which of two rows for one gene is meant could differ from one file to the next.
     if (unclear := frame.columns.duplicated(keep=False) | (frame.columns == "")).any():
         warn(
-            f"Left out {unclear.sum():,} in {path} with no name of their own: "
+            f"Left out {unclear.sum():,} measurements in {path} with no name of their own: "
             f"{quoted(frame.columns[unclear].unique())}."
         )
         frame = frame.loc[:, ~unclear]
     place = dict(zip(theirs[used], np.flatnonzero(used), strict=True))
     return frame, np.array([place.get(key, -1) for key in keys])
+
+
+def _column_of_ids(table: Table, known: set[str]) -> int | None:
+    """Which of the first columns has most of the IDs. None if the header has."""
+    in_header = len(known.intersection(map(_key, table.names)))
+    if 2 * in_header > min(len(known), len(table.names)):
+        return None
+    first = range(min(3, len(table.names)))
+    found = [len(known.intersection(map(_key, table.column(k).values.to_pylist()))) for k in first]
+    return int(np.argmax(found)) if max(found) > in_header else None

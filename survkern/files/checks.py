@@ -11,15 +11,13 @@ from survkern.cohort.leaks import find_leaks, is_entry_time, leak_message
 from survkern.cohort.outcome import Outcome
 from survkern.cohort.repeats import MOST_COLUMNS, alike_rows
 from survkern.errors import quoted
-from survkern.files.outcomes import Outcomes
 from survkern.files.repeated import Patients
 
 _ENTRY = "it never exceeds the time"
 
 
-def suspects(X: pd.DataFrame, outcomes: Outcomes) -> dict[str, str]:
+def suspects(X: pd.DataFrame, outcome: Outcome) -> dict[str, str]:
     """The columns that give the outcome away or are an entry time, each with its evidence."""
-    outcome = _outcome(outcomes)
     is_number = np.array([dtype.kind == "f" for dtype in X.dtypes], bool)
     numbers, factors = X.iloc[:, is_number].to_numpy(float), X.iloc[:, ~is_number]
     names = [*X.columns[is_number].tolist(), *factors]
@@ -46,20 +44,13 @@ def messages(found: Mapping[str, str]) -> list[str]:
     return said
 
 
-def alike(X: pd.DataFrame, outcomes: Outcomes, leaks: Container[str]) -> Patients | None:
+def alike(X: pd.DataFrame, outcome: Outcome, leaks: Container[str]) -> Patients | None:
     """The patients, if some rows are too alike for chance."""
     spread = X.iloc[:, :: -(-X.shape[1] // MOST_COLUMNS)]
     columns = [_as_numbers(column) for name, column in spread.items() if name not in leaks]
-    if (number := alike_rows(columns, _outcome(outcomes))) is None:
+    if (number := alike_rows(columns, outcome)) is None:
         return None
     return Patients(pd.factorize(number)[0], "another row's outcome and covariates are repeated")
-
-
-def _outcome(outcomes: Outcomes) -> Outcome:
-    competing = (outcomes.cause > 1).astype(np.intp)
-    return Outcome(
-        outcomes.time, outcomes.cause == 1, competing if competing.any() else None, outcomes.entry
-    )
 
 
 def _as_numbers(column: pd.Series) -> Floats:

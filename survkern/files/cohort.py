@@ -16,7 +16,7 @@ from survkern.files.choosing import Chosen, choose, choose_by_schema, read_colum
 from survkern.files.formats import FileOptions, Source
 from survkern.files.identifiers import find_patients
 from survkern.files.outcomes import Outcomes, read_outcomes
-from survkern.files.reading import KEEP, READING, Reading, describe_columns, file_name, refuse
+from survkern.files.reading import KEEP, READING, Reading, record, refuse
 from survkern.files.repeated import Patients, refuse_start_stop
 from survkern.files.roles import Places, Roles
 from survkern.files.tables import NO_PATIENT, Table, read_table
@@ -42,6 +42,13 @@ class _Rows:
         self.left_out = {NO_PATIENT: table.margin}
         self.problems: list[str] = []
 
+    @property
+    def firsts(self) -> Flags:
+        """Each patient's first row."""
+        return (
+            np.ones(len(self.table.rows), bool) if self.patients is None else self.patients.firsts
+        )
+
     def keep(self, rows: Flags, reason: str) -> Flags:
         """Leave the other rows out, for this reason."""
         if not rows.any():
@@ -58,9 +65,7 @@ class _Rows:
         if patients is None or repeated == "cluster":
             return everyone
         if repeated == "first":
-            self.outcomes = self.outcomes.take(
-                patients.outcome_rows(self.outcomes, self.table.rows)
-            )
+            self.outcomes = patients.agreed(self.outcomes, self.table.rows)
         elif cluster is not None and patients.are_within(self.table.column(cluster).codes):
             return everyone
         else:  # Go on, to find the other problems.
@@ -96,20 +101,18 @@ def read_cohort_file(
     at = roles.locate(table)
     outcomes = read_outcomes(table, roles, at, options.date_order)
     rows = _Rows(table, outcomes, find_patients(table, at, outcomes))
-    del table  # A wide file's cells are too large to hold twice.
+    del table  # A wide file's numbers are too large to hold twice.
     refuse_start_stop(rows.table, outcomes, rows.patients)
     by_id = rows.patients
-    if by_id is not None and by_id.column is not None:
+    if by_id is not None and by_id.column is not None and by_id.column not in at.keep:
         at.roles.setdefault(by_id.column, "ID")
     rows.settle_repeats(roles.repeated, at.cluster)
     rows.settle_invalid(at, roles.drop_invalid)
     joined = join_blocks(rows.table, id_column(rows.table, at.id), roles.blocks, options)
     rows.keep(joined.matched, UNMATCHED)
+
     if variables is None:
-        firsts = (
-            np.ones(len(rows.table.rows), bool) if rows.patients is None else rows.patients.firsts
-        )
-        chosen = choose(rows.table, at, firsts, joined.frames)
+        chosen = choose(rows.table, at, rows.firsts, joined.frames)
     else:
         chosen = choose_by_schema(rows.table, variables, joined.frames)
     X, keep = chosen.X, tuple(chosen.names[k] for k in at.keep if k in chosen.names)
@@ -117,38 +120,31 @@ def read_cohort_file(
     if not X.shape[1]:
         refuse(rows.problems or ["There is no column that can be used as a covariate."])
     # Whether a model's own variables are fair was settled when it was fitted.
-    suspects = checks.suspects(X, rows.outcomes) if variables is None else {}
+    suspects = checks.suspects(X, rows.outcomes.valid()) if variables is None else {}
     rows.problems += checks.messages({x: why for x, why in suspects.items() if x not in keep})
     if by_id is None:
-        rows.patients = checks.alike(X, rows.outcomes, suspects)
+        rows.patients = checks.alike(X, rows.outcomes.valid(), suspects)
         X = _subset(X, rows.settle_repeats(roles.repeated, at.cluster))
     if roles.complete_cases:
         X = _subset(X, rows.keep(X.notna().all(axis=1).to_numpy(), "a missing covariate"))
     further = read_columns(rows.table, extra, rows.problems)
     X.index = further.index = _index(rows, at, roles.repeated)
     refuse(rows.problems)
+
     _warn_of_omissions(rows.table, chosen)
-    outcomes, table = rows.outcomes, rows.table
-    name = table.names[at.event] if roles.outcome_name is None else roles.outcome_name
-    unit = outcomes.time_unit if roles.time_unit is None else roles.time_unit
-    parts = {k: (role, "") for k, role in at.roles.items()}
-    parts |= {k: ("left out", why) for k, why in chosen.left_out.items()}
-    parts[at.time] = (
-        "time",
-        f"{outcomes.time.min():.6g} to {outcomes.time.max():.6g} {unit}".strip(),
-    )
-    parts[at.event] = "event", outcomes.describe_event()
-    reading = Reading(
-        file_name(source),
-        len(X) + sum(rows.left_out.values()),
-        tuple((reason, count) for reason, count in rows.left_out.items() if count),
-        len(X) if rows.patients is None else int(rows.patients.firsts.sum()),
-        describe_columns(table.names, parts, X, chosen.names, chosen.blocks),
-        tuple((name, why) for name, why in suspects.items() if name in keep),
-        tuple((name, tuple(columns)) for name, columns in chosen.blocks.items()),
-    )
+    kept = tuple((name, why) for name, why in suspects.items() if name in keep)
+    reading = _record(source, rows, at, chosen._replace(X=X))._replace(kept=kept)
     X.attrs = {READING: reading, KEEP: keep}
-    return CohortFile(X, outcomes.target(name, unit), reading, outcomes.weight, further)
+    return CohortFile(X, rows.outcomes.valid().to_target(), reading, rows.outcomes.weight, further)
+
+
+def _record(source: Source, rows: _Rows, at: Places, chosen: Chosen) -> Reading:
+    roles = {k: (role, "") for k, role in at.roles.items()}
+    roles |= {k: ("left out", why) for k, why in chosen.left_out.items()}
+    roles[at.time] = "time", rows.outcomes.describe_time()
+    roles[at.event] = "event", rows.outcomes.describe_event()
+    reading = record(source, rows.table.names, roles, chosen, rows.left_out)
+    return reading._replace(patients=int(rows.firsts.sum()))
 
 
 def _subset(X: pd.DataFrame, rows: Flags) -> pd.DataFrame:
@@ -177,7 +173,6 @@ def _index(rows: _Rows, at: Places, repeated: str | None) -> pd.Index:
 
 
 def _warn_of_omissions(table: Table, chosen: Chosen) -> None:
-    if named := [
-        f"{table.names[k]!r} ({why})" for k, why in chosen.left_out.items() if table.names[k]
-    ]:
+    named = [f"{table.names[k]!r} ({why})" for k, why in chosen.left_out.items() if table.names[k]]
+    if named:
         warn(f"Not used as covariates: {listing(named, 20)}. To use one, name it in keep (--keep).")

@@ -54,7 +54,7 @@ def find_patients(table: Table, at: Places, outcomes: Outcomes) -> Patients | No
             named
             or agreeing
             or (by_name and screening.names_an_id(name) and sizes.mean() < 3)
-            or (key.by != "stems" and _holds_others_steady(table, key, others))
+            or (key.by != "stems" and k not in at.keep and _holds_others_steady(table, key, others))
         ):
             rank = named, key.by != "runs", not table.plain[k], agreeing, sizes.sum(), len(sizes)
             found.append((rank, key, pairs[1], agreeing))

@@ -56,10 +56,14 @@ def _at_the_edges(grid: Grid, texts: list[int], rows: Rows) -> Flags:
     measured = number[numeric].any(axis=0) | (2 * where(_DATA)[numeric].sum(axis=0) > entries)
     codes = np.asarray(text.dictionary_encode().indices).reshape(len(texts), -1)[~numeric]
     shared = (codes[:, :, None] == codes[:, None, measured]).any(axis=2) & filled[~numeric]
-    words = 4 * entries >= max(1, np.count_nonzero(numeric))
     note = (filled.sum(axis=0) == 1) & where(r".* .* .*|.*: .*").any(axis=0) & numeric.any()
     remark = where("#.*")[0] & filled[0]  # As above cBioPortal's header.
-    odd = (~measured & ~shared.any(axis=0) & (words | note)) | (remark & ~remark[len(rows) // 2])
+    rule = where("[-=_]*").all(axis=0)
+    odd = (
+        rule
+        | (~measured & ~shared.any(axis=0) & ((entries > 0) | note))
+        | (remark & ~remark[len(rows) // 2])
+    )
     totals = (where(_SUMMARY) & (np.cumsum(filled, axis=0) == 1)).any(axis=0)
     totals &= len(rows) > _EDGE and not totals[:-_EDGE].any()
     totals[-1] |= _sums_the_rest(grid, np.compress(numeric, texts).tolist())

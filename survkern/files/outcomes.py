@@ -7,7 +7,8 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from survkern.arrays import Flags, Floats, Rows
-from survkern.cohort.target import Target, make_target
+from survkern.cohort.outcome import Labels, Outcome
+from survkern.cohort.target import make_target
 from survkern.errors import DataError, listing
 from survkern.files.events import as_values, event_values, read_event
 from survkern.files.roles import Places, Roles
@@ -24,18 +25,30 @@ _BLANK = "If a blank means no event, say so with censored_value (--censored-valu
 class Outcomes(NamedTuple):
     """The outcomes as the file has them, with gaps."""
 
-    time: Floats
-    cause: Rows  # 0 for censoring, 1 for the event, 2 for another cause; -1 for a gap.
+    end: Floats
+    cause: Rows  # 0 for censoring, 1 for the event, 2 onwards for other causes; -1 for a gap.
     event: pd.Categorical
-    entry: Floats | None
+    joined: Floats | None
     weight: Floats | None
-    start: Floats | None  # Where the clock of ``time`` and ``entry`` starts.
-    time_unit: str
+    start: Floats | None  # Where the clock of ``end`` and ``joined`` starts.
+    labels: Labels
 
     def take(self, rows: Rows | Flags) -> "Outcomes":
         """Some of the rows."""
         parts = (np.ndarray, pd.Categorical)
         return Outcomes._make(part[rows] if isinstance(part, parts) else part for part in self)
+
+    @property
+    def time(self) -> Floats:
+        """The time to the event or to censoring."""
+        return self.end if self.start is None else self.end - self.start
+
+    @property
+    def entry(self) -> Floats | None:
+        """When each patient came under observation, on the scale of `time`."""
+        if self.joined is None or self.start is None:
+            return self.joined
+        return self.joined - self.start
 
     @property
     def known(self) -> Flags:
@@ -85,18 +98,14 @@ class Outcomes(NamedTuple):
             + (_CENSOR_TIME if rates[1] > rates[0] else "Mend them.")
         )
 
-    def target(self, outcome_name: str, time_unit: str) -> Target:
-        """``y``, for rows that are all valid."""
-        meaning = [list(self.event[self.cause == cause].unique()) for cause in (1, 0)]
-        return make_target(
-            self.time,
-            self.event,
-            meaning[0],
-            meaning[1] or 0,
-            self.entry,
-            outcome_name=outcome_name,
-            time_unit=time_unit,
-        )
+    def valid(self) -> Outcome:
+        """The outcomes as models take them, once no row is invalid."""
+        competing = np.maximum(self.cause - 1, 0) if self.labels.competing else None
+        return Outcome(self.time, self.cause == 1, competing, self.entry, labels=self.labels)
+
+    def describe_time(self) -> str:
+        """The range of the times."""
+        return f"{self.time.min():.6g} to {self.time.max():.6g} {self.labels.time_unit}".strip()
 
     def describe_event(self) -> str:
         """Which values were taken for events, for competing causes and for censoring."""
@@ -112,7 +121,7 @@ def read_outcomes(table: Table, roles: Roles, at: Places, date_order: str | None
     """The outcome's columns. Rows that lack part of it are still there."""
     problems = []
     try:
-        event, cause = _read_causes(table, roles, at.event)
+        event, cause, competing = _read_causes(table, roles, at.event)
     except DataError as error:
         problems.append(str(error))
     try:
@@ -128,12 +137,12 @@ def read_outcomes(table: Table, roles: Roles, at: Places, date_order: str | None
         time = np.where(otherwise, times[at.censor_time], time)
     entry = None if at.entry is None else times[at.entry]
     start = None if at.start is None else times[at.start]
-    if start is not None:
-        time, entry = time - start, None if entry is None else entry - start
-    return Outcomes(time, cause, event.array, entry, weight, start, unit)
+    name = table.names[at.event] if roles.outcome_name is None else roles.outcome_name
+    labels = Labels(name, competing, unit if roles.time_unit is None else roles.time_unit)
+    return Outcomes(time, cause, event.array, entry, weight, start, labels)
 
 
-def _read_causes(table: Table, roles: Roles, k: int) -> tuple[pd.Series, Rows]:
+def _read_causes(table: Table, roles: Roles, k: int) -> tuple[pd.Series, Rows, tuple[str, ...]]:
     happened, censored = (as_values(v, table, k) for v in (roles.event_value, roles.censored_value))
     event = read_event(table, k, [*happened, *censored])
     known = event.notna().to_numpy()
@@ -141,9 +150,9 @@ def _read_causes(table: Table, roles: Roles, k: int) -> tuple[pd.Series, Rows]:
         raise DataError(f"Column {event.name!r} is empty.")
     happened = happened or event_values(event, censored)
     given = event[known]
-    coded = make_target(pd.Series(0, given.index), given, happened, censored or None)
+    coded = Outcome.read(make_target(pd.Series(0, given.index), given, happened, censored or None))
     cause = np.full(len(event), -1)
-    cause[known] = coded["event"] + 2 * (
-        "competing" in (coded.dtype.names or ()) and coded["competing"] > 0
-    )
-    return event, cause
+    cause[known] = coded.event
+    if coded.competing is not None:
+        cause[known] += np.where(coded.competing, coded.competing + 1, 0)
+    return event, cause, coded.labels.competing

@@ -11,7 +11,7 @@ from survkern.errors import warn
 from survkern.files.blocks import UNMATCHED, id_column, join_blocks
 from survkern.files.choosing import choose_by_schema
 from survkern.files.formats import FileOptions, Source
-from survkern.files.reading import READING, Reading, describe_columns, file_name, refuse
+from survkern.files.reading import READING, Reading, record, refuse
 from survkern.files.roles import Block
 from survkern.files.tables import NO_PATIENT, read_table
 
@@ -66,16 +66,11 @@ def read_patients_file(
         warn(f"Passed over {skipped:,} empty row(s), and no ID says whose the rest are.")
     left_out = {NO_PATIENT: table.margin, UNMATCHED: int(np.count_nonzero(~joined.matched))}
     table = table.take(joined.matched)
-    X, names, in_blocks, _, problems = choose_by_schema(table, schema, joined.frames)
-    refuse(problems)
+    chosen = choose_by_schema(table, schema, joined.frames)
+    refuse(chosen.problems)
+    X = chosen.X
     if at is not None:
         X.index = pd.Index(table.column(at).text(), name=table.names[at])
-    reading = Reading(
-        file_name(source),
-        len(X) + sum(left_out.values()),
-        tuple((reason, count) for reason, count in left_out.items() if count),
-        len(X),
-        describe_columns(table.names, {} if at is None else {at: ("ID", "")}, X, names, in_blocks),
-    )
-    X.attrs[READING] = reading
+    roles = {} if at is None else {at: ("ID", "")}
+    X.attrs[READING] = reading = record(source, table.names, roles, chosen, left_out)
     return X, reading

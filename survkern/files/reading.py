@@ -9,6 +9,7 @@ import pandas as pd
 from tabulate import tabulate
 
 from survkern.errors import DataError, listing, printable
+from survkern.files.choosing import Chosen
 
 KEEP = "survkern.keep"
 READING = "survkern.reading"
@@ -95,22 +96,15 @@ def reading_of(X: object) -> Reading | None:
     return reading if isinstance(reading, Reading) else None
 
 
-def file_name(source: object) -> str:
-    """What a record calls its source. A folder's name could tell of a person or a place."""
-    return os.path.basename(source) if isinstance(source, str | os.PathLike) else ""
-
-
-def describe_columns(
+def record(
+    source: object,
     headings: Sequence[str],
     roles: Mapping[int, tuple[str, str]],
-    X: pd.DataFrame,
-    names: Mapping[int, str],
-    blocks: Mapping[str, Sequence[str]],
-) -> tuple[ColumnReading, ...]:
-    """A line for each of a file's columns, and one for each block.
-
-    ``names`` says which are in ``X``, and ``roles`` what others are, with any detail.
-    """
+    chosen: Chosen,
+    left_out: Mapping[str, int],
+) -> Reading:
+    """A line for each column and block. ``roles`` says what the other columns are, and how read."""
+    X, names, blocks = chosen.X, chosen.names, chosen.blocks
     described, lines = _describe(X), []
     in_blocks = {column for columns in blocks.values() for column in columns}
     for k, heading in enumerate(headings):
@@ -123,7 +117,15 @@ def describe_columns(
         detail = f"{len(columns):,} columns: {listing(columns, 3)}"
         missing = sum(described[column].missing for column in columns)
         lines.append(ColumnReading(name, "block", detail, missing))
-    return tuple(lines)
+    return Reading(
+        # A folder's name could tell of a person or a place.
+        os.path.basename(source) if isinstance(source, str | os.PathLike) else "",
+        len(X) + sum(left_out.values()),
+        tuple((reason, count) for reason, count in left_out.items() if count),
+        len(X),
+        tuple(lines),
+        block_columns=tuple((name, tuple(columns)) for name, columns in blocks.items()),
+    )
 
 
 def _describe(X: pd.DataFrame) -> dict[str, ColumnReading]:

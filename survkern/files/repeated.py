@@ -51,12 +51,15 @@ class Patients(NamedTuple):
             "repeated='cluster' (--repeated cluster)."
         )
 
-    def outcome_rows(self, outcomes: Outcomes, rows: Rows) -> Rows:
-        """For each row, one that has its patient's outcome. The rows that have one must agree."""
-        known = np.flatnonzero(outcomes.known)
-        chosen = np.flatnonzero(self.firsts)
-        chosen[self.number[known[::-1]]] = known[::-1]
-        other = chosen[self.number[known]]
+    def agreed(self, outcomes: Outcomes, rows: Rows) -> Outcomes:
+        """Every row with its patient's outcome, from the rows that have one. These must agree."""
+        # A form at enrolment has the start, and a later one the end.
+        for part in ("start", "joined", "weight"):
+            if (x := getattr(outcomes, part)) is not None:
+                filled = np.where(np.isnan(x), x[self._first_with(~np.isnan(x))], x)
+                outcomes = outcomes._replace(**{part: filled})
+        known, chosen = np.flatnonzero(outcomes.known), self._first_with(outcomes.known)
+        other = chosen[known]
         event = outcomes.event.codes
         differ = (outcomes.time[known] != outcomes.time[other]) | (event[known] != event[other])
         if differ.any():
@@ -66,12 +69,18 @@ class Patients(NamedTuple):
                 "stand for the rest: keep them all with repeated='cluster' (--repeated cluster), "
                 "or save one outcome's rows alone."
             )
+        return outcomes.take(chosen)
+
+    def _first_with(self, rows: Flags) -> Rows:
+        """For each row, its patient's first among these, or else their first of all."""
+        chosen, backwards = np.flatnonzero(self.firsts), np.flatnonzero(rows)[::-1]
+        chosen[self.number[backwards]] = backwards
         return chosen[self.number]
 
 
 def refuse_start_stop(table: Table, outcomes: Outcomes, patients: Patients | None) -> None:
     """Refuse rows of which each starts where the patient's last one stopped."""
-    end = outcomes.time if outcomes.start is None else outcomes.time + outcomes.start
+    end = outcomes.end
     rows = np.arange(min(len(end), MOST_ROWS))
     if patients is not None:
         rows = rows[np.lexsort((end[rows], patients.number[rows]))]

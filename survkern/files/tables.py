@@ -17,6 +17,7 @@ from survkern.files import margins
 from survkern.files.column import Column
 from survkern.files.dates import ORDERS
 from survkern.files.formats import FileOptions, Grid, Source, name_of, read_grid
+from survkern.files.formats.grid import side_by_side
 from survkern.files.numbers import DecimalMark, plain_numbers, stray_error
 
 NO_PATIENT = "a header, a total or a note"
@@ -107,6 +108,13 @@ def read_table(source: Source, wanted: Sequence[object], options: FileOptions) -
     if not len(grid.rows) or not grid.names:
         raise DataError(f"{path} has no rows under its header.")
     plain, numbers, decimal = plain_numbers(grid.cells, options.decimal, grid.delimiter)
+    if len(plain) > 1000:  # Nobody asks how a gene's numbers were spelt, and the text is large.
+        cells = [
+            pa.array(x) if k > 500 and plain[k] else grid.cells.column(k)
+            for k, x in enumerate(numbers)
+        ]
+        grid = grid._replace(cells=side_by_side(cells))
+        pa.default_memory_pool().release_unused()
     if margin := int(other.sum()) + grid.notes:
         warn(f"Left out {margin:,} row(s) of {path} that are no patients, but {NO_PATIENT}.")
     return Table(grid, plain, numbers, decimal, margin)

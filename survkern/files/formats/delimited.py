@@ -74,7 +74,12 @@ def _best_layout(path: Path, head: str, wanted: Set[str]) -> Layout:
     # Titles and names have spaces in them, so a space is the last resort.
     return max(
         layouts,
-        key=lambda x: (x.header.found, x.header.filled > 1 and x.delimiter != " ", x.header.filled),
+        key=lambda x: (
+            x.header.found,
+            x.header.filled > 1 and x.delimiter != " ",
+            -x.header.at,
+            x.header.filled,
+        ),
     )
 
 

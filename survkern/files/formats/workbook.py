@@ -27,6 +27,8 @@ def read(path: Path, content: bytes, wanted: Set[str], options: FileOptions) -> 
     """The cells, as text, of the named sheet or of the one that has the wanted columns."""
     from python_calamine import CalamineError, CalamineWorkbook
 
+    # The library cannot give the merged cells of an .ods file.
+    merges = not (content.startswith(b"PK") and b"META-INF/manifest.xml" in content)
     try:
         surveys = survey_sheets(path, content)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
@@ -35,7 +37,7 @@ def read(path: Path, content: bytes, wanted: Set[str], options: FileOptions) -> 
         names = book.sheet_names if options.sheet is None else [options.sheet]
         surveys = {name: surveys.get(name, Survey()) for name in names}
         sheets = {
-            name: book.get_sheet_by_name(name, load_merged_cells=True)
+            name: book.get_sheet_by_name(name, load_merged_cells=merges)
             for name, survey in surveys.items()
             if not survey.far_cell
         }
@@ -57,21 +59,15 @@ def read(path: Path, content: bytes, wanted: Set[str], options: FileOptions) -> 
         raise DataError(f"{path} is empty.")
     name = choose_sheet(found, wanted)
     check_size("columns", headers[name].filled, str(path))
-    return _grid(sheets[name], headers[name].at, surveys[name])
+    return _grid(sheets[name], headers[name].at, surveys[name], merges)
 
 
-def _grid(sheet: "CalamineSheet", at: int, survey: Survey) -> Grid:
-    from python_calamine import CalamineError
-
+def _grid(sheet: "CalamineSheet", at: int, survey: Survey, merges: bool) -> Grid:
     cells = sheet.to_python(skip_empty_area=False)
     for row, column in survey.unsaved:
         if column < len(cells[at]) and at < row < len(cells):
             cells[row][column] = _UNSAVED
-    try:
-        merged = sheet.merged_cell_ranges
-    except CalamineError:  # The library does not give them for OpenDocument.
-        merged = []
-    for (top, column), (bottom, _) in merged:
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges if merges else ():
         # A cell merged down over several patients holds its value in the first row only.
         if top > at and column < len(cells[at]):
             for below in cells[top + 1 : bottom + 1]:
