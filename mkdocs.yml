@@ -6,6 +6,7 @@ nav:
   - index.md
   - your-data.md
   - choosing.md
+  - comparing.md
   - method.md
   - reproduction.md
   - coming-from.md

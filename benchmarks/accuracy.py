@@ -23,6 +23,7 @@ from survkern.arrays import Flags, Floats, Fold
 from survkern.catalogue import MODELS
 from survkern.cohort.outcome import Outcome
 from survkern.cohort.splits import repeat_seeds, stratified_split
+from survkern.metrics import integrated_brier
 
 CAP = 450  # Training rows. Most clinical studies are no larger, and the peers stay affordable.
 FOLDER = Path("results/accuracy")
@@ -69,24 +70,8 @@ def predict_here(model: BaseEstimator, sample: Sample, split: Fold, times: Float
         model.set_params(blocks={"genes": list(genes)})
     X_train, X_test, start = X.iloc[train], X.iloc[test], clock.process_time()
     model.fit(X_train, y[train])
-    if "competing" in y.dtype.names:
-        risk, incidence = model.predict_ranking(X_test), model.predict_incidence(X_test, times)
-    else:
-        risk, incidence = model.predict(X_test), 1 - model.predict_survival(X_test, times)
+    risk, incidence = model.predict_ranking(X_test), model.predict_incidence(X_test, times)
     return Prediction(risk, np.asarray(incidence), clock.process_time() - start)
-
-
-def integrated_brier(outcome: Outcome, incidence: Floats, times: Floats) -> float:
-    """The mean Brier score over the times, weighted by the Kaplan-Meier of censoring."""
-    at, which = np.unique(outcome.time, return_inverse=True)
-    censored = np.bincount(which, ~outcome.ended)
-    at_risk = outcome.rows - np.cumsum(np.bincount(which)) + censored
-    uncensored = np.append(1, np.cumprod(1 - censored / np.maximum(at_risk, 1)))
-    over = outcome.time[:, None] <= times
-    later = np.maximum(uncensored[np.searchsorted(at, times, "right")], 1e-12)
-    weight = np.where(over, (outcome.ended / uncensored[which])[:, None], 1 / later)
-    brier = np.mean(weight * ((over & outcome.event[:, None]) - incidence) ** 2, axis=0)
-    return float(np.trapezoid(brier, times) / np.ptp(times))
 
 
 def score_cohort(
@@ -120,8 +105,8 @@ def score_cohort(
     for name, predictions in predicted.items():
         for (_, test), (risk, incidence, seconds) in zip(splits, predictions, strict=True):
             seen = outcome.take(test)
-            c = sk.concordance(seen.by_cause()[0].to_target(), risk)
-            rows.append((name, c, integrated_brier(seen, incidence, times), seconds))
+            c = sk.concordance(seen, risk)
+            rows.append((name, c, float(integrated_brier(seen, incidence, times)), seconds))
     scores = pd.DataFrame(rows, columns=["model", "c", "ibs", "seconds"])
     return scores.groupby("model", sort=False).mean(skipna=False)
 

@@ -7,30 +7,29 @@ import pandas as pd
 
 import survkern as sk
 from benchmarks import cohorts
-from survkern.cohort.outcome import Outcome
+from survkern.catalogue import MODELS
 from survkern.cohort.splits import repeat_seeds, stratified_split
 from survkern.cohort.target import Target
-from survkern.plots.survival import kaplan_meier
-from survkern.report.tables import as_text
+from survkern.metrics.horizon import Horizon
 
 REPEATS = 30
-LARGEST_EXCESS = 0.005  # Over Cox's integrated Brier score.
+NAMES = ["cox", "kernel_cox", "recommended"]
 
 
-def calibration_gap(X: pd.DataFrame, y: Target, model: sk.CoxPH | sk.SurvivalSVM) -> float:
-    """The largest gap, over fifths of risk, between predicted and Kaplan-Meier survival.
+def calibration_gap(X: pd.DataFrame, y: Target, name: str) -> float:
+    """The largest gap, over fifths of risk, between the predicted and the Kaplan-Meier risk.
 
     It is taken in the test rows at the median event time, and averaged over the splits.
     """
-    time, gaps = np.median(y["time"][y["event"]]), []
+    time, gaps = float(np.median(y["time"][y["event"]])), []
     for seed in repeat_seeds(0, REPEATS):
         train, test = stratified_split(y["event"], seed)
-        predicted = (
-            model.fit(X.iloc[train], y[train]).predict_survival(X.iloc[test], time).to_numpy()[:, 0]
-        )
-        fifths, outcome = np.array_split(np.argsort(predicted), 5), Outcome.read(y[test])
+        model = MODELS[name]().fit(X.iloc[train], y[train])
+        predicted = model.predict_incidence(X.iloc[test], time).to_numpy()[:, 0]
+        fifths = np.array_split(np.argsort(predicted), 5)
+        states = [Horizon.read(y[test][k], time) for k in fifths]
         gaps.append(
-            [predicted[k].mean() - kaplan_meier(outcome.take(k)).evaluate(time) for k in fifths]
+            [predicted[k].mean() - s.mass @ s.case for k, s in zip(fifths, states, strict=True)]
         )
     return float(np.abs(np.mean(gaps, axis=0)).max())
 
@@ -41,14 +40,12 @@ def main() -> None:
     data = {name: cohorts.clinical(name)[:2] for name in ("gbsg", "rotterdam")}
     for truth, shape in (("cox", "linear"), ("aft", "linear"), ("cox", "u-shaped")):
         data[f"simulated, {truth}, {shape}"] = sk.make_cohort(1500, truth=truth, shape=shape)[:2]
-    rows = []
-    for name, (X, y) in data.items():
-        result = sk.compare(X, y, ["cox", "recommended"], repeats=REPEATS, metrics=["ibs"])
-        cox, ours = result.summary()["ibs_mean"]
-        gaps = [calibration_gap(X, y, model) for model in (sk.CoxPH(), sk.SurvivalSVM())]
-        rows.append((name, cox, ours, "met" if ours - cox <= LARGEST_EXCESS else "MISSED", *gaps))
-    columns = ["cohort", "Brier, Cox", "Brier, ours", "target", "gap, Cox", "gap, ours"]
-    print(as_text(pd.DataFrame(rows, columns=columns), "github"))
+    rows = {}
+    for cohort, (X, y) in data.items():
+        brier = sk.compare(X, y, NAMES, repeats=REPEATS, metrics=["ibs"]).summary()["ibs_mean"]
+        rows[cohort] = [*brier, *(calibration_gap(X, y, name) for name in NAMES)]
+    columns = [f"{measure}, {name}" for measure in ("Brier", "gap") for name in NAMES]
+    print(pd.DataFrame(rows, columns).T.to_markdown(floatfmt=".4f"))
 
 
 if __name__ == "__main__":

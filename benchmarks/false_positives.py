@@ -29,7 +29,8 @@ class OnColumns(CohortEstimator):
 
     def fit(self, X: pd.DataFrame, y: Target) -> Self:
         """Fit at a moderate alpha."""
-        self.model_ = sk.SurvivalSVM(KERNELS[self.kernel], 1 / len(X)).fit(X[self.columns], y)
+        self.model_ = sk.SurvivalSVM(KERNELS[self.kernel], 1 / len(X), curves=False)
+        self.model_.fit(X[self.columns], y)
         return self
 
     def predict(self, X: pd.DataFrame) -> Floats:

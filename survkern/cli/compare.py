@@ -1,14 +1,16 @@
 """``survkern compare``, on a user's own file."""
 
-import warnings
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from survkern.catalogue import KERNELS, MODELS
 from survkern.cli.options import report_end, run_options
-from survkern.cli.reading import cohort_options, take_cohort
+from survkern.cli.reading import Training, cohort_options, take_cohort
+
+if TYPE_CHECKING:
+    from survkern.evaluation.comparison import Comparison
 
 
 @click.command()
@@ -17,7 +19,14 @@ from survkern.cli.reading import cohort_options, take_cohort
     "--kernel",
     multiple=True,
     type=click.Choice([*KERNELS, "rbf"]),
-    help="Compare with Cox; repeat for more. By default, the recommended and the paper's four.",
+    help="Compare this SVM with the three Cox models; repeatable.",
+)
+@click.option(
+    "--model",
+    multiple=True,
+    type=click.Choice(list(MODELS)),
+    help="Compare only the models named; repeatable. By default, the three Cox models, "
+    "kernel_cox, recommended and the paper's four.",
 )
 @click.option(
     "--metric",
@@ -29,38 +38,57 @@ from survkern.cli.reading import cohort_options, take_cohort
 @click.option("--report/--no-report", default=True, help="Write report.html in the folder.")
 @click.option("--crosscheck", is_flag=True, help="Save the patients' rows for crosscheck.R.")
 @run_options("compare", jobs=1)
-def compare(kernel: tuple[str, ...], report: bool, **options: Any) -> None:
+def compare(kernel: tuple[str, ...], model: tuple[str, ...], report: bool, **options: Any) -> None:
     """Compare models on the cohort in FILE."""
     from survkern.evaluation import comparison
-    from survkern.files import CohortFile
-    from survkern.files.writing import write_atomically
-    from survkern.report import tables
+    from survkern.evaluation.comparison.lineup import COX_MODELS
 
     path = Path(options["file"])
     cohort = take_cohort(options)
-    if cohort.sample_weight is not None or cohort.strata or cohort.blocks:
-        raise click.UsageError("This command cannot honour --weights, --strata or --block.")
-    models = ["cox", *kernel] if kernel else None
     result = comparison.compare(
-        cohort.X, cohort.y, models, selector=cohort.selector, name=path.stem, **options
+        cohort.X,
+        cohort.y,
+        [*(model or COX_MODELS), *kernel] if model or kernel else None,
+        sample_weight=cohort.sample_weight,
+        strata=cohort.strata,
+        blocks=cohort.blocks,
+        selector=cohort.selector,
+        name=path.stem,
+        **options,
     )
-    assert result.folder
-    summary, differences = result.summary(), result.differences("cox")
-    keys = ["dataset", "scenario"]
-    click.echo(tables.as_text(tables.mean_and_sd(summary.drop(columns=keys))) + "\n")
-    click.echo("Differences in test C-index, with simultaneous 95% intervals\n")
-    click.echo(tables.as_text(differences.drop(columns=keys)) + "\n")
-    click.echo(comparison.verdict(result))
-    tables.write_table(result.folder / "summary", summary, tables.mean_and_sd(summary))
-    tables.write_table(result.folder / "differences", differences)
-    if report:
-        from survkern.report.page import render
-
-        shown = next((name for name in kernel if name in KERNELS), "recommended")
-        with warnings.catch_warnings(action="ignore"):  # The splits have given the same ones.
-            model = MODELS[shown]().set_params(selector=cohort.selector).fit(cohort.X, cohort.y)
-        write_atomically(
-            result.folder / "report.html",
-            render(path.name, CohortFile(cohort.X, cohort.y, cohort.reading), model, result),
-        )
+    _show_tables(result)
+    if report and len(result.failures) < len(result.scores):
+        _write_report(result, cohort, path.name, [*kernel, *model])
     report_end(result)
+
+
+def _show_tables(result: "Comparison") -> None:
+    """Print the summary, the differences and the verdict, and save the two tables."""
+    from survkern.evaluation.comparison import comparator, verdict
+    from survkern.report.tables import as_text, mean_and_sd, write_table
+
+    assert result.folder
+    summary, differences = result.summary(), result.differences(comparator(result))
+    keys = ["dataset", "scenario"]
+    click.echo(as_text(mean_and_sd(summary.drop(columns=keys))) + "\n")
+    if len(differences):
+        click.echo("Differences in test C-index, with simultaneous 95% intervals\n")
+        click.echo(as_text(differences.drop(columns=keys)) + "\n")
+        click.echo(verdict(result))
+    write_table(result.folder / "summary", summary, mean_and_sd(summary))
+    write_table(result.folder / "differences", differences)
+
+
+def _write_report(result: "Comparison", cohort: Training, title: str, asked: list[str]) -> None:
+    """The report, with the first SVM asked for fitted to the whole cohort."""
+    from survkern.errors import quietly
+    from survkern.files import CohortFile
+    from survkern.files.writing import write_atomically
+    from survkern.report.page import render
+
+    assert result.folder
+    shown = next((name for name in asked if name in KERNELS), "recommended")
+    with quietly():  # The splits have given the same warnings.
+        model = MODELS[shown]().set_params(selector=cohort.selector).fit(cohort.X, cohort.y)
+    page = render(title, CohortFile(cohort.X, cohort.y, cohort.reading), model, result)
+    write_atomically(result.folder / "report.html", page)

@@ -122,8 +122,9 @@ def _comparison(result: Comparison) -> Section:
         lambda figure: plots.scores(result, ax=figure.subplots()),
     )
     if verdict:
-        section.say("Differences in test C-index from Cox, with simultaneous 95% intervals.")
-        section.table(result.differences("cox").drop(columns=["dataset", "scenario", "versus"]))
+        section.say("Differences in test C-index, with simultaneous 95% intervals.")
+        differences = result.differences(comparison.comparator(result))
+        section.table(differences.drop(columns=["dataset", "scenario"]))
     if len(result.selected):
         counts = result.selected["variable"].value_counts()
         section.table(counts.rename("repeats that selected it").reset_index())

@@ -9,6 +9,7 @@ import pytest
 import survkern as sk
 from survkern.catalogue import MODELS
 from survkern.cli import main
+from survkern.evaluation.comparison.lineup import COX_MODELS
 from tests.references import in_python
 
 COHORT = "cohort.csv --time days --event died"
@@ -77,7 +78,7 @@ def test_compare_writes_one_self_contained_report(run):
     said = run(f"compare {COHORT} --repeats 3 --kernel clinical --metric ibs --select subsets").out
     (folder,) = Path("results").iterdir()
     assert "The comparator is cox" in said
-    assert pd.read_csv(folder / "scores.csv")["model"].tolist() == ["cox", "clinical"] * 3
+    assert pd.read_csv(folder / "scores.csv")["model"].tolist() == [*COX_MODELS, "clinical"] * 3
     page = (folder / "report.html").read_text()
     assert set(re.findall(r'(?:src|href)="(.{10})', page)) == {"data:image"}
     assert page.count("<img") == 5

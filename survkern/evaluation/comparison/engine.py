@@ -5,21 +5,18 @@ import functools
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
-import numpy as np
-import pandas as pd
-from sklearn.base import clone
 from threadpoolctl import ThreadpoolController
 
+from survkern.cohort.cohort import Cohort
 from survkern.errors import SurvkernError, collecting_warnings
 from survkern.evaluation.comparison.crosscheck import trace
 from survkern.evaluation.comparison.patients import Resampled, Split
 from survkern.evaluation.comparison.plan import Study
 from survkern.evaluation.comparison.records import FitRecord, SplitRecord
-from survkern.evaluation.comparison.scoring import timed_scores
-from survkern.metrics import concordance
+from survkern.evaluation.comparison.scoring import score_split
 from survkern.models.adapters import fresh_model
+from survkern.selection import fit_selector
 
 # Warning filters and thread limits belong to the process, so its threads take turns.
 _turn = threading.Lock()
@@ -27,7 +24,7 @@ _thread_pools = functools.cache(ThreadpoolController)
 
 
 def run_split(study: Study, repeat: int) -> SplitRecord:
-    """Score every model of a study on one split, on one core."""
+    """Score every model of a study on one split, and on any halves of that repeat, on one core."""
     with _turn, _thread_pools().limit(limits=1):
         split = study.patients.draw(repeat)
         record = _run_models(study, split, repeat)
@@ -42,45 +39,31 @@ def run_split(study: Study, repeat: int) -> SplitRecord:
 
 
 def _run_models(study: Study, split: Split, repeat: int) -> SplitRecord:
-    train, test = split.rows
-    record = SplitRecord(
-        study.dataset, study.scenario, repeat, len(train), len(test), split.overlap, [], [], None
-    )
-    X, selection = split.X, FitRecord("")
-    if study.selector is not None:
-        with _recording(selection):
-            selector = clone(study.selector).fit(X.iloc[train], split.y[train])
-            X = X.loc[:, selector.get_support()]
-            record.selected = list(dict.fromkeys(str(study.sources.get(c, c)) for c in X))
-    record.columns = split.X.columns.get_indexer(X.columns).tolist()
-    X_train = X.iloc[train]
-    for name, estimator in study.models.items():
-        fit = FitRecord(name, warnings=list(selection.warnings))
-        if selection.error:
-            fit.error = f"Selection failed: {selection.error}"
-        else:
-            with _recording(fit):
-                model = fresh_model(estimator).fit(X_train, split.y[train])
-                _score(fit, model, X, split, study, repeat)
-        record.fits.append(fit)
-    return record
-
-
-def _score(
-    fit: FitRecord, model: Any, X: pd.DataFrame, split: Split, study: Study, repeat: int
-) -> None:
-    (train, test), y, risk = split.rows, split.y, model.predict(X)
-    scores = {
-        "train_c": concordance(y[train], risk[train]),
-        "test_c": concordance(y[test], risk[test]),
-    }
-    if study.metrics:
-        times = np.array(study.times)
-        curves = functools.partial(model.predict_survival, X.iloc[test], times)
-        scores |= timed_scores(study.metrics, times, y[train], y[test], risk[test], curves)
-    if study.crosscheck:
-        fit.trace = trace(model, X, split.rows, risk, with_gram=repeat == 0)
-    fit.scores = {**scores, "alpha": getattr(model, "alpha_", None)}
+    cohort, (train, test), overlap = split
+    columns, selected = list(range(len(cohort.covariates.schema))), None
+    shared = FitRecord("")
+    with _recording(shared):
+        training = Cohort.read(cohort.take(train))  # Fills and levels are learned once for all.
+        if study.selector is not None:
+            columns = [int(k) for k in fit_selector(study.selector, training)[1]]
+            cohort, training = cohort.select(columns), training.select(columns)
+            names = (study.sources.get(name, name) for name in cohort.covariates.names)
+            selected = list(dict.fromkeys(map(str, names)))
+    fits = [FitRecord(name, warnings=list(shared.warnings)) for name in study.models]
+    for fit, estimator in zip(fits, study.models.values(), strict=True):
+        if shared.error:
+            fit.error = f"{'The split' if study.selector is None else 'Selection'} failed: "
+            fit.error += shared.error
+            continue
+        with _recording(fit):
+            model = fresh_model(estimator, curves="ibs" in study.metrics).fit(training, None)
+            risk = model.predict_ranking(cohort.covariates)
+            scores = score_split(model, cohort, split.rows, risk, study.metrics, study.times)
+            if study.crosscheck:
+                fit.trace = trace(model, cohort.covariates, split.rows, risk, repeat == 0)
+            fit.scores = scores | {"alpha": getattr(model, "alpha_", None)}
+    sizes = len(train), len(test), overlap
+    return SplitRecord(study.dataset, study.scenario, repeat, *sizes, fits, columns, selected)
 
 
 @contextmanager

@@ -3,23 +3,23 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
-import pandas as pd
 
-from survkern.arrays import Flags, Fold
-from survkern.cohort.covariates import kind_of
+from survkern.arrays import Flags, Fold, Rows
+from survkern.cohort.cohort import Cohort
+from survkern.cohort.outcome import FEATURES
 from survkern.cohort.splits import make_folds, stratified_split
-from survkern.cohort.target import Target
 from survkern.evaluation.comparison.records import Json
+
+Splitter = Callable[[Flags, int, Rows | None], Fold]
 
 
 class Split(NamedTuple):
     """The patients of one repeat."""
 
-    X: pd.DataFrame
-    y: Target
+    cohort: Cohort
     rows: Fold
     # Test rows per training row if the repeats share patients, and 0 if they do not.
     overlap: float
@@ -43,25 +43,37 @@ class Patients(Protocol):
 class Resampled:
     """One cohort, split again for each seed."""
 
-    X: pd.DataFrame
-    y: Target
+    cohort: Cohort
     seeds: Sequence[int]
-    split: Callable[[Flags, int], Fold] = stratified_split
+    together: Rows | None  # Rows that share a number are never parted.
+    split: Splitter
+
+    @classmethod
+    def of(cls, cohort: Cohort, seeds: Sequence[int], split: Splitter = stratified_split) -> Self:
+        """Find, once, the rows that must stay together."""
+        return cls(cohort, seeds, cohort.patients(), split)
+
+    @property
+    def events(self) -> int:
+        """How many patients or groups have an event."""
+        event = self.cohort.outcome.event
+        return int(event.sum()) if self.together is None else len(np.unique(self.together[event]))
 
     def rows(self, repeat: int) -> Fold:
         """The training and the test rows of a repeat."""
-        return self.split(self.y["event"], self.seeds[repeat])
+        return self.split(self.cohort.outcome.event, self.seeds[repeat], self.together)
 
     def draw(self, repeat: int) -> Split:
         """The patients of a repeat."""
         train, test = self.rows(repeat)
-        return Split(self.X, self.y, (train, test), len(test) / len(train))
+        return Split(self.cohort, (train, test), len(test) / len(train))
 
     def halves(self, repeat: int) -> list[list[Fold]]:
         """Three folds in each of two disjoint halves; nothing if there are under six events."""
-        if self.y["event"].sum() < 6:
+        if self.events < 6:
             return []
-        sixths = [test for _, test in make_folds(6, self.y["event"], self.seeds[repeat] + 1)]
+        folds = make_folds(6, self.cohort.outcome.event, self.seeds[repeat] + 1, self.together)
+        sixths = [test for _, test in folds]
         return [
             [(np.setdiff1d(np.concatenate(half), test), test) for test in half]
             for half in (sixths[::2], sixths[1::2])
@@ -69,14 +81,16 @@ class Resampled:
 
     def describe(self) -> Json:
         """The cohort's shape and hash, and the way it is split."""
-        digest = hashlib.sha256(self.y.tobytes())
-        digest.update(pd.util.hash_pandas_object(self.X, index=False).to_numpy().tobytes())
-        for dtype in self.X.dtypes:
-            digest.update(repr(list(getattr(dtype, "categories", []))).encode())
+        covariates, outcome = self.cohort.covariates, self.cohort.outcome
+        digest = hashlib.sha256(repr([v.levels for v in covariates.schema]).encode())
+        for part in (*covariates.columns, *outcome, self.together):
+            digest.update(part.tobytes() if isinstance(part, np.ndarray) else b"-")
         return {
-            "rows": len(self.y),
-            "events": int(self.y["event"].sum()),
-            "columns": {str(name): kind_of(column) for name, column in self.X.items()},
+            "rows": outcome.rows,
+            "events": int(outcome.event.sum()),
+            "columns": {str(variable.name): variable.kind for variable in covariates.schema},
+            "features": [part for part in FEATURES if getattr(outcome, part) is not None],
+            "grouped": self.together is not None,
             "sha256": digest.hexdigest(),
-            "split": getattr(self.split, "__name__", None),
+            "split": self.split.__name__,
         }

@@ -24,6 +24,11 @@ def cox_models(result: Comparison) -> list[str]:
     return [name for name in ranked if _is_cox(settings[name])]
 
 
+def comparator(result: Comparison) -> str | None:
+    """The Cox model with the highest mean test C-index, if any ran."""
+    return next(iter(cox_models(result)), None)
+
+
 def _is_cox(settings: Json) -> bool:
     """Ours or scikit-survival's, also in a pipeline or a search. `KernelCox` only if linear."""
     match settings:
@@ -55,8 +60,8 @@ def verdict(result: Comparison) -> str:
         return f"{sentences[0]} There are too few repeats, or successful fits, to test against it."
     if not (better | worse).any():
         sentences.append(
-            f"No model is distinguishable from {'it' if len(comparators) == 1 else 'them all'}: "
-            "the differences in test C-index are within what chance gives a cohort of this size."
+            f"No model is distinguishable from {best if len(comparators) == 1 else 'Cox'}: the "
+            "differences in test C-index are within what chance gives a cohort of this size."
         )
     each = best if len(comparators) == 1 else f"each of them, by this much over {best}"
     for claim, found in ((f"Better than {each}", better), (f"Worse than {best}", worse)):

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, train_test_split
 
 from survkern import r
-from survkern.arrays import Flags, Floats, Fold
+from survkern.arrays import Flags, Floats, Fold, Rows
 from survkern.cohort.columns import Name
 from survkern.cohort.covariates import Covariates
 from survkern.cohort.outcome import Outcome
@@ -51,8 +51,11 @@ def cohort(
     return pd.DataFrame(design.matrix, columns=design.terms), y, sources
 
 
-def authors_split(event: Flags, seed: int) -> Fold:
-    """The censored and the event rows are split apart, and each part lists the censored first."""
+def authors_split(event: Flags, seed: int, patients: Rows | None = None) -> Fold:
+    """The censored and the event rows are split apart, and each part lists the censored first.
+
+    The authors took every row for a patient of its own.
+    """
     groups = np.flatnonzero(~event), np.flatnonzero(event)
     parts = [train_test_split(rows, test_size=0.33, random_state=seed) for rows in groups]
     train, test = (np.concatenate(rows) for rows in zip(*parts, strict=True))

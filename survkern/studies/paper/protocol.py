@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from survkern.cohort.cohort import Cohort
 from survkern.cohort.splits import repeat_seeds
 from survkern.datasets import SOURCES, load_dataset
 from survkern.datasets.authors_files import MissingFileError
@@ -77,7 +78,7 @@ class Protocol:
                 selector = SignificanceSelector(regression, cv=5, keep=keep)
             else:
                 selector = SubsetSelector(regression, search=self.search, keep=keep)
-        patients = Resampled(X, y, repeat_seeds(self.seed, self.repeats))
+        patients = Resampled.of(Cohort.read(X, y), repeat_seeds(self.seed, self.repeats))
         models = named_models([*PAPER_MODELS, *self._baselines])
         return Study(dataset, scenario, patients, models, selector, crosscheck=True)
 
@@ -89,7 +90,7 @@ class Protocol:
             search = "exhaustive" if self.search == "auto" else self.search
             selector = authors.selector(scenario, keep, search, self.seed)
         seeds = authors.seeds(self.download)[: self.repeats]
-        patients = Resampled(X, y, seeds, authors.authors_split)
+        patients = Resampled.of(Cohort.read(X, y), seeds, authors.authors_split)
         models = named_models(authors.models() | {name: name for name in self._baselines})
         return Study(
             dataset, scenario, patients, models, selector, sources=sources, crosscheck=True

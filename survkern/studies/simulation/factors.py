@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from survkern.arrays import Floats
+from survkern.cohort.cohort import Cohort
 from survkern.cohort.labels import one_or_more
 from survkern.cohort.splits import repeat_seeds
+from survkern.cohort.target import Target
 from survkern.errors import DataError, check_choice
 from survkern.evaluation.comparison.lineup import DEFAULT_MODELS, Models, named_models
 from survkern.evaluation.comparison.patients import Split
@@ -45,7 +47,7 @@ class Simulated:
         """The patients of a repeat."""
         rows = self.recipe.rows
         X, y, _, _ = replace(self.recipe, rows=rows + TEST_ROWS).draw(self.seeds[repeat])
-        return Split(X, y, (np.arange(rows), np.arange(rows, len(y))), overlap=0.0)
+        return Split(Cohort.read(X, y), (np.arange(rows), np.arange(rows, len(y))), overlap=0.0)
 
     def describe(self) -> Json:
         """The recipe."""
@@ -58,7 +60,7 @@ class TrueRisk(CohortEstimator):
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
 
-    def fit(self, X: pd.DataFrame, y: Any) -> Self:
+    def fit(self, X: pd.DataFrame, y: Target) -> Self:
         """There is nothing to learn."""
         return self
 

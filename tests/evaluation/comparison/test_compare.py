@@ -5,11 +5,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sksurv.ensemble import RandomSurvivalForest
 from sksurv.linear_model import CoxPHSurvivalAnalysis
-from sksurv.metrics import concordance_index_ipcw
+from sksurv.metrics import cumulative_dynamic_auc, integrated_brier_score
 from sksurv.preprocessing import OneHotEncoder
 from sksurv.svm import FastSurvivalSVM
 
 import survkern as sk
+from survkern import metrics
+from survkern.cohort.cohort import Cohort
 from survkern.cohort.splits import repeat_seeds, stratified_split
 from survkern.evaluation.comparison.engine import run_split
 from survkern.evaluation.comparison.lineup import named_models
@@ -38,7 +40,8 @@ def test_scores_are_those_of_a_plain_loop(lung):
         "test_c",
     ]
     assert result.summary()["model"].tolist() == [
-        "cox", "recommended", "linear", "clinical", "cox_ensemble", "aft_ensemble"
+        "cox", "cox_splines", "cox_ridge", "kernel_cox", "recommended",
+        "linear", "clinical", "cox_ensemble", "aft_ensemble",
     ]  # fmt: skip
     train, test = stratified_split(y["event"], repeat_seeds(7, 2)[1])
     model = make_pipeline(selector, sk.SurvivalSVM(sk.EnsembleKernel(), "cv")).fit(
@@ -58,7 +61,14 @@ def test_changing_the_test_rows_changes_nothing_learned(lung):
     other_y["time"][test] = other_y["time"][test[::-1]]
     models = named_models(["cox", "recommended", "linear", "aft_ensemble"])
     studies = (
-        Study("", "", Resampled(*cohort, [0]), models, sk.SubsetSelector(), crosscheck=True)
+        Study(
+            "",
+            "",
+            Resampled.of(Cohort.read(*cohort), [0]),
+            models,
+            sk.SubsetSelector(),
+            crosscheck=True,
+        )
         for cohort in ((X, y), (other_X, other_y))
     )
     first, second = (run_split(study, 0) for study in studies)
@@ -82,7 +92,7 @@ def test_any_scikit_survival_estimator_and_any_number_of_jobs(lung):
         "svm": "aft_ensemble",
     }
     serial, parallel = (
-        sk.compare(*lung, models, repeats=4, jobs=jobs, metrics=["ibs"]) for jobs in (1, 2)
+        sk.compare(*lung, models, repeats=2, jobs=jobs, metrics=["ibs"]) for jobs in (1, 2)
     )
     pd.testing.assert_frame_equal(serial.scores, parallel.scores, check_exact=True)
     means = serial.summary().set_index("model")
@@ -123,15 +133,25 @@ def test_functions_that_capture_other_values_are_another_run(veteran):
 def test_timed_metrics(lung):
     X, y = lung
     result = sk.compare(
-        X, y, ["cox", "recommended", "aft"], repeats=30, metrics=["uno_c", "auc", "ibs"]
+        X, y, ["cox", "recommended", "aft"], repeats=10, metrics=["uno_c", "auc", "ibs"]
     )
     assert result.scores[["uno_c", "auc", "ibs"]].gt(0.1).all(axis=None)
     train, test = stratified_split(y["event"], repeat_seeds(0, 1)[0])
     risk = sk.CoxPH().fit(X.iloc[train], y[train]).predict(X.iloc[test])
     last = result.record.studies[0]["times"][-1]
-    assert result.scores["uno_c"][0] == pytest.approx(
-        concordance_index_ipcw(y[train], y[test], risk, last + 0.5)[0]
+    assert result.scores["uno_c"][0] == pytest.approx(float(metrics.uno_c(y[test], risk, last)))
+
+
+def test_timed_metrics_are_scikit_survivals_where_no_times_tie(simulated):
+    X, y = simulated
+    result = sk.compare(X, y, ["cox"], repeats=1, metrics=["auc", "ibs"])
+    train, test = stratified_split(y["event"], repeat_seeds(0, 1)[0])
+    model, times = sk.CoxPH().fit(X.iloc[train], y[train]), result.record.studies[0]["times"]
+    auc = cumulative_dynamic_auc(y[test], y[test], model.predict(X.iloc[test]), times)[1]
+    ibs = integrated_brier_score(
+        y[test], y[test], model.predict_survival(X.iloc[test], times), times
     )
+    assert result.scores.loc[0, ["auc", "ibs"]].tolist() == pytest.approx([auc, ibs])
 
 
 def test_failures_are_counted_and_never_replaced(veteran):

@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 
 import survkern as sk
+from survkern.cohort.cohort import Cohort
 from survkern.evaluation.comparison import verdict
 from survkern.evaluation.comparison.differences import paired_differences
 from survkern.evaluation.comparison.patients import Resampled
@@ -26,7 +27,7 @@ def test_the_variance_by_hand():
 
 
 def test_the_halves_share_no_patient(lung):
-    first, second = Resampled(*lung, [0]).halves(0)
+    first, second = Resampled.of(Cohort.read(*lung), [0]).halves(0)
     tested = [np.concatenate([test for _, test in half]) for half in (first, second)]
     assert sorted(np.concatenate(tested)) == list(range(228))
     for half, rows in zip((first, second), tested, strict=True):
@@ -43,7 +44,7 @@ def test_false_positives_for_learners_that_overfit():
     for _ in range(300):
         bins = random.integers(12, size=(2, 120))
         y = sk.make_target(random.exponential(np.exp(-0.1 * bins.sum(axis=0))), np.ones(120))
-        patients = Resampled(pd.DataFrame(bins.T), y, range(15))
+        patients = Resampled.of(Cohort.read(bins.T, y), range(15))
         time = y["time"]
         centred = np.log(time) - np.log(time).mean()
 
@@ -57,7 +58,6 @@ def test_false_positives_for_learners_that_overfit():
         halves = pd.DataFrame([scores(*fold) for fold in folds], index)
         p.append([paired_differences(whole, h, 0.5, None, 0.05).p_value[0] for h in (halves, None)])
     with_halves, without = np.mean(np.array(p) < 0.05, axis=0)
-    print(with_halves, without)
     assert 0.02 <= with_halves <= 0.065 < without
 
 
@@ -88,3 +88,14 @@ def test_the_verdict_in_words():
     assert said.endswith("No clear difference: aft.")
     assert "No model is distinguishable" in verdict(sk.compare(X, y, ["cox", "aft"], repeats=2))
     assert "too few repeats" in verdict(sk.compare(X, y, ["cox", "aft"], repeats=1))
+
+
+def test_beating_the_linear_cox_model_alone_is_no_win():
+    X, y, _, _ = sk.make_cohort(1500, shape="u-shaped", strength=2)
+    result = sk.compare(X, y, ["cox", "cox_ridge", "cox_splines", "kernel_cox"], repeats=9)
+    over_linear = result.differences("cox").set_index("model").loc["kernel_cox"]
+    assert over_linear.difference > 0
+    assert over_linear.p_adjusted < 0.05
+    said = verdict(result)
+    assert said.startswith("The comparator is cox_splines, the best of cox_splines, cox")
+    assert "Better" not in said

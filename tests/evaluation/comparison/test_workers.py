@@ -72,9 +72,12 @@ def test_a_dask_cluster_gives_the_same_scores_though_a_worker_dies(veteran):
             killed.append(len(Path("run/splits.jsonl").read_bytes().splitlines()))
 
         threading.Thread(target=kill, daemon=True).start()
-        remote = sk.compare(*veteran, repeats=40, scheduler=cluster.scheduler_address, out="run")
+        models = ["cox", "recommended", "linear"]
+        remote = sk.compare(
+            *veteran, models, repeats=40, scheduler=cluster.scheduler_address, out="run"
+        )
     assert killed[0] < 40
-    assert remote.scores.equals(sk.compare(*veteran, repeats=40).scores)
+    assert remote.scores.equals(sk.compare(*veteran, models, repeats=40).scores)
 
 
 def test_a_log_shows_the_time_left(monkeypatch, capsys):
