@@ -85,10 +85,9 @@ class Column(NamedTuple):
         """The number of cells that are not gaps."""
         return int(np.count_nonzero(self.codes >= 0))
 
-    @property
-    def has_digits(self) -> bool:
-        """Whether it could hold numbers or dates."""
-        return bool(pc.match_substring_regex(self.values[:5000], r"\d").true_count)
+    def shows(self, pattern: str) -> bool:
+        """Whether one of its first values has this in it. A quick test before a costly one."""
+        return bool(pc.match_substring_regex(self.values[:5000], pattern).true_count)
 
     def by_row(self, of_values: np.ndarray, gap: object) -> np.ndarray:
         """What is known of each value, for each row."""

@@ -52,7 +52,7 @@ def holds_numbers(table: Table, k: int) -> bool:
     """Whether a column is numbers, or was meant to be: most are, or they have units."""
     if table.plain[k] and k not in table.grid.labels:
         return True
-    if (column := table.column(k)).ordered is not None or not column.has_digits:
+    if (column := table.column(k)).ordered is not None or not column.shows(r"^[^A-Za-z]*\d"):
         return False
     if len(column.values) > 5000:  # No need to read a million IDs.
         column = column._replace(codes=np.arange(5000), values=column.values[:5000])
@@ -81,7 +81,7 @@ def as_levels(column: Column) -> pd.Categorical:
         levels.sort(key=level_order)
     place = {level: k for k, level in enumerate(levels)}
     codes = column.by_row(np.array([place[chosen[key]] for key in keys], np.int16), -1)
-    return pd.Categorical.from_codes(codes, levels, bool(column.ordered))
+    return pd.Categorical.from_codes(codes, levels, bool(column.ordered), validate=False)
 
 
 def as_frame(table: Table, names: Mapping[int, str], read: Mapping[int, Values]) -> pd.DataFrame:

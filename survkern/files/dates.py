@@ -35,7 +35,7 @@ _CLOCK = (
 
 def is_date(column: Column) -> bool:
     """Whether most of a column's values are written as dates."""
-    if not column.has_digits:
+    if not column.shows(r"\d\d"):
         return False
     head = column.values[:1000]
     dates = matches(head, f"{_WRITTEN}(?:{_CLOCK})?")

@@ -20,7 +20,8 @@ from survkern.files.roles import Places
 from survkern.files.tables import Table
 
 _MOST_ROWS_EACH = 50  # On average. More than this makes a centre, not a patient.
-_HEAD = 2000
+_HEAD = 2000  # The rows by which a column is judged worth a closer look.
+_ROWS_PAIRED = 1000
 _EVIDENCE = {"values": "repeats", "stems": "has the start of", "runs": "and others repeat, as at"}
 
 
@@ -50,11 +51,12 @@ def find_patients(table: Table, at: Places, outcomes: Outcomes) -> Patients | No
             continue
         pairs = _pairs(key.codes, sizes)
         agreeing = _sharing_outcomes(table, key, pairs, outcomes)
+        few_each = key.by != "stems" and sizes.mean() <= 12
         if (
             named
             or agreeing
             or (by_name and screening.names_an_id(name) and sizes.mean() < 3)
-            or (key.by != "stems" and k not in at.keep and _holds_others_steady(table, key, others))
+            or (few_each and k not in at.keep and _holds_others_steady(table, key, others))
         ):
             rank = named, key.by != "runs", not table.plain[k], agreeing, sizes.sum(), len(sizes)
             found.append((rank, key, pairs[1], agreeing))
@@ -105,7 +107,9 @@ def _number_keys(k: int, x: Floats, named: bool) -> Iterator[Key]:
         if distinct >= 10:
             yield Key(k, np.cumsum(np.diff(x, prepend=x[0]) != 0), "runs")
     elif _has_enough(distinct, head == head):
-        yield Key(k, pd.factorize(x)[0], "values")
+        codes, values = pd.factorize(x)
+        if named or _has_enough(len(values), codes >= 0):
+            yield Key(k, codes, "values")
 
 
 def _stems(text: pa.Array) -> pa.Array:
@@ -126,7 +130,7 @@ def _is_no_measurement(table: Table, k: int) -> bool:
 def _pairs(codes: Rows, sizes: Rows) -> tuple[Rows, Rows]:
     """Rows, each with the next that has its code, for the first codes that repeat."""
     repeated = sizes * (sizes > 1)
-    wanted = (repeated > 0) & (np.cumsum(repeated) - repeated < MOST_ROWS)
+    wanted = (repeated > 0) & (np.cumsum(repeated) - repeated < _ROWS_PAIRED)
     rows = np.flatnonzero(np.append(wanted, False)[codes])
     rows = rows[np.argsort(codes[rows], kind="stable")]
     same = codes[rows[1:]] == codes[rows[:-1]]
@@ -135,8 +139,9 @@ def _pairs(codes: Rows, sizes: Rows) -> tuple[Rows, Rows]:
 
 def _sharing_outcomes(table: Table, key: Key, pairs: tuple[Rows, Rows], outcomes: Outcomes) -> int:
     """How many pairs share an outcome, if nearly all do, and that is beyond chance."""
-    k, time, cause, known = key.column, outcomes.time, outcomes.cause, outcomes.known
-    a, b = (rows[known[pairs[0]] & known[pairs[1]]] for rows in pairs)
+    k, time, cause = key.column, outcomes.time, outcomes.cause
+    known = np.all([(cause[rows] >= 0) & ~np.isnan(time[rows]) for rows in pairs], axis=0)
+    a, b = (rows[known] for rows in pairs)
     agree = (time[a] == time[b]) & (cause[a] == cause[b])
     # Many are censored on one day, so the pairs with an event must agree as well.
     telling = agree[(cause[a] > 0) | (cause[b] > 0)]
@@ -145,7 +150,7 @@ def _sharing_outcomes(table: Table, key: Key, pairs: tuple[Rows, Rows], outcomes
     # The time itself, in another unit, goes with the outcome too.
     if table.plain[k] and abs(spearman(table.numbers[k, a], time[a])) > 0.9:
         return 0
-    counts = np.unique(time[known][:MOST_ROWS], return_counts=True)[1]
+    counts = np.unique(time[outcomes.known][:MOST_ROWS], return_counts=True)[1]
     chance = np.square(counts / counts.sum()).sum()
     c, d = as_far_apart(key.codes, a, b)  # The table may be sorted by the time.
     if np.count_nonzero(time[c] == time[d]) > (0.2 + 0.8 * chance) * len(c):
@@ -159,8 +164,6 @@ def _sharing_outcomes(table: Table, key: Key, pairs: tuple[Rows, Rows], outcomes
 def _holds_others_steady(table: Table, key: Key, columns: list[int]) -> bool:
     """Whether other columns keep their value within a key, as a patient's age and sex would."""
     rows = np.flatnonzero((key.codes >= 0) & (key.codes < 200))
-    if len(rows) > 12 * (distinct := len(np.unique(key.codes[rows]))):
-        return False
     others = [k for k in columns[:MOST_COLUMNS] if k != key.column]
     values = np.array(
         [table.numbers[k, rows] if table.plain[k] else table.column(k).codes[rows] for k in others],
@@ -168,6 +171,7 @@ def _holds_others_steady(table: Table, key: Key, columns: list[int]) -> bool:
     ).reshape(-1, len(rows))
     varied = values[np.fmin.reduce(values, axis=1) < np.fmax.reduce(values, axis=1)]
     # A diagnosis holds its own name and group steady too, but its rows are seldom together.
-    together = key.by == "values" and np.count_nonzero(np.diff(key.codes[rows])) < distinct
+    changes = np.count_nonzero(np.diff(key.codes[rows]))
+    together = key.by == "values" and changes < len(np.unique(key.codes[rows]))
     steady = np.count_nonzero(steadiness(key.codes[rows].astype(float), varied) > 0.9)
     return bool(steady >= (2 if together else max(2, len(varied) / 2)))
