@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from survkern.arrays import Floats
-    from survkern.cohort.covariates import Schema
+    from survkern.cohort.schema import Schema
     from survkern.cohort.target import Target
     from survkern.files import CohortFile, FileOptions, Reading, Roles
     from survkern.files.covariates import Declared
@@ -100,8 +100,8 @@ class Training(NamedTuple):
 def take_cohort(options: Options) -> Training:
     """Take the options of `cohort_options` out of ``options``, and read the cohort."""
     from survkern.cohort.columns import spelt_as
+    from survkern.cohort.covariates import KEEP
     from survkern.files import read_cohort_file
-    from survkern.files.reading import KEEP
     from survkern.selection import SignificanceSelector, SubsetSelector
 
     strata, select = options.pop("strata"), options.pop("select")

@@ -4,6 +4,7 @@ Each test screens all the columns at once, and asks more of a column the more co
 """
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import bdtrc, gammaln, stdtr
@@ -12,12 +13,27 @@ from survkern.arrays import Floats, Rows
 from survkern.cohort.columns import Name
 from survkern.cohort.outcome import Outcome
 from survkern.cohort.telling_levels import MOST_CODES, Evidence, spearman, telling_levels
-from survkern.errors import listing
+from survkern.errors import DataError, listing
+
+if TYPE_CHECKING:
+    from survkern.cohort.cohort import Cohort
 
 _CHANCE = 1e-6  # Of a false alarm from one test, over all the columns.
 # Between hours, days, weeks, months and years.
 _RATIOS = np.array([1, 24, 7, 30, 365.25 / 12, 365.25, 365.25 / 12 / 7, 365.25 / 7, 12])
 _UNITS = np.append(_RATIOS, 1 / _RATIOS[1:])
+
+
+def refuse_leaks(cohort: "Cohort") -> None:
+    """Stop if covariates give the outcome away, unless the user has insisted on them."""
+    schema, kept = cohort.covariates.schema, cohort.covariates.kept
+    names = [name for v in schema for name in (v.levels if v.kind == "block" else [v.name])]
+    levels = {v.name: v.levels for v in schema if v.kind in ("nominal", "ordinal")}
+    columns = zip(schema, cohort.covariates.columns, strict=True)
+    parts = [x - 1 if v.kind == "ordinal" else x for v, x in columns]  # Ranks count from 1.
+    found = find_leaks(names, parts, levels, cohort.outcome)
+    if suspects := {name: evidence for name, evidence in found.items() if name not in kept}:
+        raise DataError(f"{leak_message(suspects)} These are options of read_cohort.")
 
 
 def find_leaks(
@@ -133,7 +149,7 @@ def _ranked_as_time(values: Floats, events: Rows, time: Floats, chance: float) -
         rho, freedom = spearman(x, time[events]), np.count_nonzero(x == x) - 2
         t = abs(rho) * np.sqrt(freedom / max(1 - rho**2, 1e-12))
         if abs(rho) > 0.95 and stdtr(freedom, -t) < chance:
-            yield k, f"its rank correlation with the time is {rho:.3f} among the events"
+            yield int(k), f"its rank correlation with the time is {rho:.3f} among the events"
 
 
 def _bands_of_time(values: Floats, events: Rows, chance: float) -> Evidence:
@@ -147,4 +163,4 @@ def _bands_of_time(values: Floats, events: Rows, chance: float) -> Evidence:
         # The orders of the stretches, over the orders of the events.
         log_chance = gammaln(len(sizes) + 1) + gammaln(sizes + 1).sum() - gammaln(sizes.sum() + 1)
         if log_chance < np.log(chance / 1000):
-            yield k, f"it cuts the events' times into {len(sizes)} bands that do not overlap"
+            yield int(k), f"it cuts the events' times into {len(sizes)} bands that do not overlap"

@@ -26,7 +26,7 @@ def telling_levels(
 
     Being missing is a level. So are a number's codes, or else its lowest and highest values.
     """
-    rows, events = outcome.rows, event.sum()
+    rows, events = outcome.rows, int(event.sum())
     columns, codes = _as_codes(values, list(labels))
     if not (0 < events < rows and len(columns)):
         return

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from survkern.arrays import Flags
-from survkern.cohort.covariates import Variable
+from survkern.cohort.schema import Variable
 from survkern.errors import DataError, listing, quoted
 from survkern.files import screening
 from survkern.files.blocks import qualified

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from survkern.arrays import Flags, Floats
-from survkern.cohort.covariates import Variable
+from survkern.cohort.covariates import KEEP
+from survkern.cohort.schema import Variable
 from survkern.cohort.target import Target
 from survkern.errors import listing, warn
 from survkern.files import checks
@@ -16,7 +17,7 @@ from survkern.files.choosing import Chosen, choose, choose_by_schema, read_colum
 from survkern.files.formats import FileOptions, Source
 from survkern.files.identifiers import find_patients
 from survkern.files.outcomes import Outcomes, read_outcomes
-from survkern.files.reading import KEEP, READING, Reading, record, refuse
+from survkern.files.reading import READING, Reading, record, refuse
 from survkern.files.repeated import Patients, refuse_start_stop
 from survkern.files.roles import Places, Roles
 from survkern.files.tables import NO_PATIENT, Table, read_table

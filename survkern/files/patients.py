@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
-from survkern.cohort.covariates import Schema
+from survkern.cohort.schema import Schema
 from survkern.errors import warn
 from survkern.files.blocks import UNMATCHED, id_column, join_blocks
 from survkern.files.choosing import choose_by_schema

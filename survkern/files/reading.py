@@ -11,7 +11,6 @@ from tabulate import tabulate
 from survkern.errors import DataError, listing, printable
 from survkern.files.choosing import Chosen
 
-KEEP = "survkern.keep"
 READING = "survkern.reading"
 _MOST_LINES = 60
 

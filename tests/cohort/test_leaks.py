@@ -1,7 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 
-from survkern.cohort.leaks import find_leaks, is_entry_time
+import survkern as sk
+from survkern.cohort.cohort import Cohort
+from survkern.cohort.leaks import find_leaks, is_entry_time, refuse_leaks
 from survkern.cohort.outcome import Outcome
 
 
@@ -113,3 +116,19 @@ def test_entry_times():
         -entry,
     ):
         assert not is_entry_time(x, outcome)
+
+
+def test_a_checked_cohort_is_refused_unless_the_suspects_are_kept():
+    outcome, _, random = simulate(300, median=2500)
+    cause = np.where(outcome.event, random.choice(["heart", "tumour"], 300), "none")
+    X = pd.DataFrame(
+        {"g1": random.random(300), "g2": np.log(outcome.time), "age": random.random(300)}
+    )
+    X["cause"] = pd.Categorical(cause, ["heart", "none", "tumour"], ordered=True)
+    y, blocks = outcome.to_target(), {"genes": ["g1", "g2"]}
+    with pytest.raises(
+        sk.DataError, match=r"away: 'cause' \(no events where it is 'none'.*'g2' \(its rank"
+    ):
+        refuse_leaks(Cohort.read(X, y, blocks=blocks))
+    X.attrs["survkern.keep"] = ("cause", "g2")
+    refuse_leaks(Cohort.read(X, y, blocks=blocks))

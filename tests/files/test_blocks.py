@@ -94,3 +94,20 @@ def test_a_wide_file():
     X, _ = read(TABLE[:40].join(genes))
     np.testing.assert_array_equal(X.iloc[:, 4:], genes)
     assert sk.reading_of(X).account().count("\n") < 80
+
+
+def test_new_patients_get_their_blocks_from_either_place():
+    copies = GENES[["g1"]] + 1
+    X, y = read(TABLE, blocks={"rna": GENES, "copies": copies})
+    model = sk.KernelCox(blocks=sk.reading_of(X).blocks).fit(X, y)
+    with pytest.raises(sk.DataError, match=r"Block 'rna' lacks 'g0'.*--block rna=FILE"):
+        sk.read_patients(TABLE, model)
+    blocks = {"copies": copies, "rna": SHUFFLED.T[::-1].drop(columns="AB-0000")}
+    with pytest.warns(sk.DataWarning, match="not in block 'rna': 'AB-0000'"):
+        new = sk.read_patients(TABLE, model, blocks=blocks)
+    assert new.index.tolist() == TABLE["patient"][1:].tolist()
+    np.testing.assert_allclose(model.predict(new), model.predict(X)[1:])
+    X.iloc[:1, ::-1].to_csv("one.csv", index=False)
+    np.testing.assert_allclose(
+        model.predict(sk.read_patients("one.csv", model)), model.predict(X)[:1]
+    )

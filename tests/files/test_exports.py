@@ -106,6 +106,16 @@ def test_repeated_noise_has_one_row_or_one_label_each():
     assert (X.shape, X.index.name, X.index.nunique()) == ((600, 6), "study_id", 300)
 
 
+def test_noise_stays_noise():
+    for repeated in ("first", "cluster"):
+        model = sk.SurvivalSVM().fit(*(cohort := read("noise_twice.csv", repeated=repeated)))
+        assert sk.concordance(cohort[1], model.out_of_fold_risk()) == pytest.approx(0.5, abs=0.07)
+
+
+def test_a_strong_binary_predictor_raises_no_alarm():
+    assert read("binary.csv")[0].shape == (600, 1)
+
+
 def test_gdc():
     X, y = read("gdc_clinical.tsv", **GDC, repeated="first", drop="demographic.days_to_death")
     assert (len(y), sk.reading_of(X).left_out) == (30, (("a patient's further rows", 30),))
