@@ -4,6 +4,7 @@ An exact SVM's curve bends at each patient's value, by that patient's dual coeff
 A coarse one is its least-squares fit on knots with ten or more patients between them.
 """
 
+import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,11 @@ class Rounding(NamedTuple):
             f"On the saved file's coarse grid, predicted survival changes by at most "
             f"{self.largest:.2g}, and by at most {self.for_99_percent:.2g} for 99% of patients."
         )
+
+    def tell(self) -> None:
+        """Print the change on standard error, if there is any."""
+        if self.largest:
+            print(f"survkern: {self}", file=sys.stderr)
 
 
 def coarse_model(model: FittedModel) -> FittedModel:

@@ -2,7 +2,6 @@
 
 import copy
 import os
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -209,8 +208,7 @@ class SurvivalModel(Predictor):
             codes = np.unique(own.quantile(np.arange(1, 10) / 10)) if continuous else own.values
             at = codes.tolist() if continuous else [own.show(code) for code in codes]
         at = [at] if np.ndim(at) == 0 else list(at)
-        base = own.fill if own.kind == "continuous" else float(own.values[0])
-        base = base if reference is None else float(ratios.code_of(own, [reference])[0])
+        base = ratios.reference_code(own, reference)
         found = ratios.contrast(
             model, self._cause(cause), own.name, ratios.code_of(own, at), base, held
         )
@@ -272,8 +270,7 @@ class SurvivalModel(Predictor):
         saved = model if exact else coarse_model(model)
         change = rounding(model, saved, None if X is None else self.read(X))
         file.write(path, self.settings_, saved)
-        if change.largest:
-            print(f"survkern: {change}", file=sys.stderr)
+        change.tell()
         return change
 
     def export(self, path: str | os.PathLike[str], time: float | None = None) -> None:
@@ -282,10 +279,13 @@ class SurvivalModel(Predictor):
         The file's ending chooses: ``.html`` for an offline calculator, ``.R`` for a
         function in base R, and ``.csv`` for a table of points. ``time`` is the horizon
         that the calculator opens at, and that the table gives probabilities for.
+        As in `save`, any change that the coarse grid makes is printed.
         """
         from survkern.export import write
 
-        write(coarse_model(self._model), path, time)
+        saved = coarse_model(self._model)
+        write(saved, path, time)
+        rounding(self._model, saved, None).tell()
 
 
 def _held_out_ranking(model: FittedModel, cohort: Cohort, fits: Sequence[CauseFit]) -> Floats:

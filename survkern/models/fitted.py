@@ -206,18 +206,22 @@ class FittedModel(msgspec.Struct, frozen=True, eq=False):
     ) -> Floats:
         """``compute(patients of one stratum, their rows)``, gathered: a column per time."""
         risks, stratum = self.risks(patients), self.stratum_of(patients)
-        latest, ends = times.max(initial=given), self.ends()
-        if len(short := np.flatnonzero(ends[stratum] < latest)):
-            raise DataError(
-                f"Rows {listing(short)} (counting from 0) are in a stratum that was followed to "
-                f"{ends[stratum[short[0]]]:g}, so their survival at {latest:g} is unknown."
-            )
+        self.check_followed(stratum, times.max(initial=given))
         what = f"{len(risks):,} curves at {len(times):,} times"
         check_memory(2 * len(risks) * len(times), what, "Choose a few times with predict_survival.")
         result = np.empty((len(risks), len(times)))
         for rows, group in self.grouped(risks, stratum, given):
             result[rows] = compute(group, rows)
         return result
+
+    def check_followed(self, stratum: Rows, time: float) -> None:
+        """Stop unless each patient's stratum was followed up to this time."""
+        ends = self.ends()
+        if len(short := np.flatnonzero(ends[stratum] < time)):
+            raise DataError(
+                f"Rows {listing(short)} (counting from 0) are in a stratum that was followed to "
+                f"{ends[stratum[short[0]]]:g}, so their survival at {time:g} is unknown."
+            )
 
     def grouped(
         self, risks: Floats, stratum: Rows, given: float

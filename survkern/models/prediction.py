@@ -198,15 +198,13 @@ class Predictor(CohortEstimator):
             se = group.standard_errors(at, errors, cause)
             if cause is None:
                 return np.hstack([group.cumulative_hazard(at), se])
-            free = np.maximum(1 - group.incidence(at, cause), 1e-300)
-            return np.hstack([-np.log(free), se / free])
+            return np.hstack(as_hazard(group.incidence(at, cause), se))
 
         hazard, se = np.hsplit(model.over(patients, np.tile(at, 2), given, estimates), 2)
         if conf_type == "log":
             limits = np.maximum(hazard - z * se, 0), hazard + z * se
         else:
-            factor = np.exp(np.minimum(z * se / np.where(hazard > 0, hazard, np.inf), 100))
-            limits = hazard / factor, hazard * factor
+            limits = log_limits(hazard, se, z)
         return pd.DataFrame(limits[0], index_of(X), at), pd.DataFrame(limits[1], index_of(X), at)
 
     def predict_survival_function(self, X: Any, return_array: bool = False) -> NDArray[Any]:
@@ -238,6 +236,18 @@ class Predictor(CohortEstimator):
             )
         batches = model.grouped(risk[:, None], np.zeros(len(risk), np.intp), 0.0)
         return np.exp(-np.vstack([group.cumulative_hazard(times) for _, group in batches]))
+
+
+def as_hazard(incidence: Floats, se: Floats) -> tuple[Floats, Floats]:
+    """``-log(1 - F)``, and its standard error, from those of an incidence ``F``."""
+    free = np.maximum(1 - incidence, 1e-300)
+    return -np.log(free), se / free
+
+
+def log_limits(hazard: Floats, se: Floats, z: float) -> tuple[Floats, Floats]:
+    """A cumulative hazard's limits, which are symmetric on the log scale."""
+    factor = np.exp(np.minimum(z * se / np.where(hazard > 0, hazard, np.inf), 100))
+    return hazard / factor, hazard * factor
 
 
 def normal_quantile(level: float) -> float:

@@ -40,6 +40,13 @@ def usual_contrast(variable: Variable) -> tuple[Floats, float]:
     return variable.values[1:], float(variable.values[0])
 
 
+def reference_code(variable: Variable, reference: object) -> float:
+    """The reference as the model holds it: by default the median, or the first level."""
+    if reference is not None:
+        return float(code_of(variable, [reference])[0])
+    return variable.fill if variable.kind == "continuous" else float(variable.values[0])
+
+
 def contrast(
     model: FittedModel,
     cause: Cause,
@@ -48,22 +55,34 @@ def contrast(
     reference: float,
     where: Mapping[Name, float],
 ) -> tuple[Floats, Floats]:
-    """The log hazard ratio ``d' b`` of each value to the reference, and its error ``sqrt(d' V d)``.
+    """`log_ratios` of each value to the reference.
 
     The other variable of an interaction is held at ``where``, or else at its fill value.
     """
-    assert cause.covariance is not None
     schema = tuple(variable for variable in model.schema if variable.kind != "block")
-    columns = [np.full(len(at) + 1, where.get(v.name, v.fill)) for v in schema]
+    columns = [np.full(len(at), where.get(v.name, v.fill)) for v in schema]
     patients = Covariates(schema, columns)
-    patients[name][:] = np.append(at, reference)
+    patients[name][:] = at
+    return log_ratios(cause, patients, name, reference)
+
+
+def log_ratios(
+    cause: Cause, patients: Covariates, name: Name, reference: float
+) -> tuple[Floats, Floats]:
+    """Each patient's log hazard ratio ``d' b``, and its error ``sqrt(d' V d)``.
+
+    It is to the same patient with one variable at the reference.
+    """
+    assert cause.covariance is not None
+    rows, columns = patients.rows, list(patients.columns)
+    columns[patients.position[name]] = np.full(rows, reference)
+    twins = Covariates(patients.schema, columns)
     nobody, start = patients.take(np.empty(0, np.intp)), 0
-    estimate, places, changes = np.zeros(len(at)), [np.empty(0, int)], [np.empty((len(at), 0))]
+    estimate, places, changes = np.zeros(rows), [np.empty(0, int)], [np.empty((rows, 0))]
     for term in cause.terms:
         size = term.design(nobody).shape[1]
         if size and _may_depend(term, name):
-            design = term.design(patients)
-            changes.append(design[:-1] - design[-1])
+            changes.append(term.design(patients) - term.design(twins))
             estimate += changes[-1] @ term.coef
             places.append(np.arange(start, start + size))
         start += size
