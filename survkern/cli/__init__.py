@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that --help is instant."""
 
+import contextlib
 import io
 import sys
 import warnings
@@ -9,10 +10,12 @@ from typing import Any, NoReturn
 import click
 
 from survkern import __version__
-from survkern.cli.cohorts import fit, predict
 from survkern.cli.compare import compare
+from survkern.cli.fit import fit
+from survkern.cli.output import Output
+from survkern.cli.predict import predict
 from survkern.cli.studies import reproduce, simulate
-from survkern.errors import SurvkernError
+from survkern.errors import SurvkernError, printable
 
 
 @click.group(
@@ -25,26 +28,25 @@ from survkern.errors import SurvkernError
 )
 @click.version_option(__version__, prog_name="survkern")
 def survkern() -> None:
-    """Predict survival from clinical variables with kernel SVMs."""
+    """Predict survival from clinical variables with kernel Cox models and SVMs."""
 
 
 def _fail(message: object, status: int = 1) -> NoReturn:
-    click.echo("Error: " + " ".join(str(message).split()), err=True)
+    click.echo("Error: " + printable(" ".join(str(message).split())), err=True)
     sys.exit(status)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and turn what the user can mend into one line."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # Names that the terminal cannot show.
+    output = Output(sys.stdout) if isinstance(sys.stdout, io.TextIOWrapper) else sys.stdout
     said: set[str] = set()
 
     def show_once(message: Any, *_where: Any, **_more: Any) -> None:
         if str(message) not in said:
             said.add(str(message))
-            click.echo(f"Warning: {message}", err=True)
+            click.echo(printable(f"Warning: {message}"), err=True)
 
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), contextlib.redirect_stdout(output):
         warnings.showwarning = show_once
         try:
             survkern.main(arguments, "survkern", standalone_mode=False)

@@ -9,7 +9,7 @@ from typing import Literal
 import pandas as pd
 
 from survkern.cohort.labels import NUMBER
-from survkern.errors import DataError
+from survkern.errors import DataError, printable
 
 Kind = Literal["model", "report", "calculator", "R function", "table"]
 # How each kind of file starts. A report of version 0.1 is known by its style sheet.
@@ -69,9 +69,11 @@ def write_atomically(path: str | os.PathLike[str], content: bytes | str) -> None
 
 
 def _inert(text: pd.Series) -> pd.Series:
-    """An apostrophe before whatever a spreadsheet would run as a formula."""
-    text = text.astype("str")
-    runs = text.str.match(r"\s*[=+\-@]|[\t\r]", na=False) & ~text.str.fullmatch(NUMBER, na=False)
+    """Control characters spelt out, and an apostrophe before what a spreadsheet would run."""
+    text = text.astype("string")
+    if printable(joined := text.str.cat()) != joined:
+        text = text.map(printable, na_action="ignore").astype("string")
+    runs = text.str.match(r"\s*[=+\-@]", na=False) & ~text.str.fullmatch(NUMBER, na=False)
     return text.mask(runs, "'" + text)
 
 

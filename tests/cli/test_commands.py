@@ -55,7 +55,7 @@ def test_fit_and_predict_equal_the_python_calls(run):
         drop=["site"],
         kinds={"stage": ["I", "II", "III", "IV"]},
     )
-    model = sk.SurvivalSVM().fit(X, y)
+    model = sk.KernelCox().fit(X, y)
     assert printed["patient"].tolist() == X.index.tolist()
     assert printed["risk"].to_numpy() == pytest.approx(model.predict(X))
     assert printed.filter(like="survival_at").to_numpy() == pytest.approx(
@@ -132,8 +132,8 @@ def test_simulate(run):
         ("fit cohort.csv --time dais --event died --out m", 1, "nearest names are 'days'"),
         ("fit cohort.csv --time days --event site --out m", 1, "--event-value"),
         (f"fit {COHORT} --out cohort.csv", 2, "different files"),
-        (f"fit {sk.EXAMPLE_FILE} --time days --event died --out cohort.csv", 2, "something else"),
-        (f"fit {COHORT} --out nowhere/m", 2, "no folder"),
+        (f"fit {sk.EXAMPLE_FILE} --time days --event died --out cohort.csv", 1, "something else"),
+        (f"fit {COHORT} --out nowhere/m", 1, "no folder"),
         (f"fit {COHORT} --nominal age --continuous age --out m", 2, "two kinds"),
         ("predict cohort.csv cohort.csv", 1, "not a survkern model"),
         ("reproduce --repeats 0", 1, "repeats must be"),

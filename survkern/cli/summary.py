@@ -1,0 +1,48 @@
+"""What ``survkern fit`` prints of a fitted model."""
+
+import pandas as pd
+
+from survkern.cli.reading import Training
+from survkern.errors import SurvkernError, printable
+from survkern.metrics import concordance
+from survkern.models import ratios
+from survkern.models.estimator import SurvivalModel
+from survkern.models.fitted import KernelCoxDetails, SVMDetails
+from survkern.models.prediction import normal_quantile
+from survkern.report.tables import as_text
+
+_MOST_ROWS = 60
+
+
+def summary(model: SurvivalModel, cohort: Training) -> str:
+    """The model's effects, and how well it ranks patients whom it has not seen."""
+    fitted, details = model.fitted_, model.fitted_.causes[0].details
+    table = model.importance_.rename_axis("term").to_frame()
+    if isinstance(details, KernelCoxDetails):
+        names = [term.name for term in fitted.causes[0].terms]
+        table["edf"] = pd.Series(details.degrees_of_freedom, names)
+    title = type(model).__name__
+    if isinstance(details, SVMDetails):
+        table["weight"] = pd.Series({part.name: part.weight for part in details.kernel})
+        title += f", with alpha {details.alpha:.3g}"
+    if fitted.has_errors:
+        found = ratios.summary(fitted, fitted.causes[0], normal_quantile(0.95))
+        table = table.join(found.set_index("term")).fillna({"contrast": ""})
+        table.loc[table.index.duplicated(), table.columns.isin(["importance", "edf"])] = None
+        title += f": {'cause-specific ' * model.is_competing_}hazard ratios, with 95% intervals"
+    elif model.is_competing_:
+        title += ": cause-specific effects"
+    shown = table.head(_MOST_ROWS).reset_index()
+    shown = shown.map(lambda cell: printable(cell) if isinstance(cell, str) else cell)
+    lines = [title, "", as_text(shown, digits=3)]
+    if len(table) > _MOST_ROWS:
+        lines.append(f"And {len(table) - _MOST_ROWS:,} more rows, of less importance.")
+    try:
+        lines += ["", f"Out-of-fold C-index {_c_index(model, cohort):.3f}"]
+    except SurvkernError as error:
+        lines += ["", f"There is no out-of-fold C-index. {error}"]
+    return "\n".join(lines)
+
+
+def _c_index(model: SurvivalModel, cohort: Training) -> float:
+    return concordance(cohort.y, model.out_of_fold_risk(ranking=True), cohort.sample_weight)
