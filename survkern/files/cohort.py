@@ -118,12 +118,12 @@ def read_cohort_file(
         chosen = choose_by_schema(rows.table, variables, joined.frames)
     X, keep = chosen.X, tuple(chosen.names[k] for k in at.keep if k in chosen.names)
     rows.problems += chosen.problems
-    if not X.shape[1]:
+    if not X.shape[1] and variables is None:  # A column of probabilities is scored with none.
         refuse(rows.problems or ["There is no column that can be used as a covariate."])
     # Whether a model's own variables are fair was settled when it was fitted.
     suspects = checks.suspects(X, rows.outcomes.valid()) if variables is None else {}
     rows.problems += checks.messages({x: why for x, why in suspects.items() if x not in keep})
-    if by_id is None:
+    if by_id is None and X.shape[1]:
         rows.patients = checks.alike(X, rows.outcomes.valid(), suspects)
         X = _subset(X, rows.settle_repeats(roles.repeated, at.cluster))
     if roles.complete_cases:
