@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
+from sklearn.utils import gen_batches
 from sklearn.utils.validation import has_fit_parameter
 
 from survkern.arrays import Floats
@@ -109,6 +110,13 @@ def fresh_model(estimator: BaseEstimator, curves: bool = True) -> Model:
     return model
 
 
+def unwrapped(fitted: BaseEstimator, X: Any) -> tuple[BaseEstimator, Any]:
+    """The estimator inside any pipelines and searches, and ``X`` as it gets it."""
+    if isinstance(fitted, ForeignModel):
+        fitted, X = fitted.estimator_, fitted._input(X)
+    return _last_step(fitted), _last_input(fitted, X)
+
+
 def risk_of(fitted: BaseEstimator, X: Any) -> Floats:
     """Another library's predictions, signed so that higher means an earlier event."""
     prediction = np.asarray(fitted.predict(X), float)
@@ -122,8 +130,9 @@ def survival_of(fitted: BaseEstimator, X: Any, times: ArrayLike) -> pd.DataFrame
         return last.predict_survival(X, at)
     if not hasattr(last, "predict_survival_function"):
         raise DataError(f"{type(last).__name__} has no survival curves.")
-    try:
-        values = [np.atleast_1d(curve(at)) for curve in last.predict_survival_function(X)]
+    try:  # In batches, since each curve holds every training time.
+        batches = (last.predict_survival_function(X[rows]) for rows in gen_batches(len(X), 1000))
+        values = [np.atleast_1d(curve(at)) for curves in batches for curve in curves]
     except ValueError as error:
         raise DataError(
             f"{type(last).__name__} gives no survival at these times: {error}"
