@@ -33,7 +33,7 @@ def observed_expected(
     """
     horizon = Horizon.read(y, time, sample_weight, groups)
     predicted, shares = checked_probabilities(probability, horizon.outcome.rows), horizon.shares()
-    (observed, on_observed), expected = horizon.mean(horizon.case), shares @ predicted
+    (observed, on_observed), expected = horizon.mean(horizon.case), float(shares @ predicted)
     if not (observed and expected):
         raise UndefinedError(f"No events are observed, or none expected, by time {time:g}.")
     on_expected = shares * (predicted - expected)

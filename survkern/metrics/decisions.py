@@ -69,7 +69,7 @@ def _growing_risks(horizon: Horizon, batches: list[Rows]) -> Iterator[float]:
             np.add.at(cases, last, weight[batch] * horizon.case[batch])
             at_risk = np.maximum(leaving[::-1].cumsum()[::-1], events + 1e-300)
             survival = (1 - events / at_risk).cumprod()
-            reached = reached or horizon.free[batch].any()
+            reached = reached or bool(horizon.free[batch].any())
             known = reached or survival[-1] < 1e-9
             risk = survival[:-1] @ (cases / at_risk)[1:] if known else np.nan
         yield risk

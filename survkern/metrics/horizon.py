@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from survkern.arrays import Flags, Floats
+from survkern.arrays import Flags, Floats, Rows
 from survkern.cohort.outcome import Outcome
 from survkern.errors import DataError
 from survkern.metrics.estimate import UndefinedError
@@ -71,6 +71,11 @@ class Horizon(NamedTuple):
     def outcome(self) -> Outcome:
         """The patients."""
         return self.table.outcome
+
+    def within(self, stratum: Rows | None) -> "Horizon":
+        """The same, but with patients ranked only against others in their stratum."""
+        outcome = self.outcome._replace(stratum=stratum)
+        return self._replace(table=self.table._replace(outcome=outcome))
 
     def mean(self, values: Floats | Flags) -> tuple[float, Floats]:
         """``sum_i m_i f_i``, the mean had nobody been censored; and the influences on it."""

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from survkern.arrays import Floats
+from survkern.arrays import Floats, Rows
 from survkern.cohort.outcome import Outcome, checked_times
 from survkern.metrics.estimate import Z
 from survkern.metrics.life_table import LifeTable
@@ -98,7 +98,7 @@ def median_follow_up(y: Any, sample_weight: ArrayLike | None = None) -> float:
     return float(reached[0] + (passed[0] if len(passed) else followed.max())) / 2
 
 
-def _at_risk(outcome: Outcome, times: Floats) -> Floats:
+def _at_risk(outcome: Outcome, times: Floats) -> Rows:
     """At time 0, those who enter then are counted."""
     counted = outcome.take(outcome.weights > 0)
     gone = np.searchsorted(np.sort(counted.time), times)
@@ -120,7 +120,8 @@ def _variance(table: LifeTable, steps: Floats) -> Floats:
     u = (steps * table.per_at_risk + risk * table.hazard * table.per_survivor).cumsum()
     any_cause = table.ended * table.per_survivor[last]
     own = outcome.event * table.mass_per_event()[last] + any_cause * risk[last]
-    changes = [(u[first], own - u[last]), (-v[first], v[last] - any_cause), (1.0, -1.0)]
+    one = np.ones(outcome.rows)
+    changes = [(u[first], own - u[last]), (-v[first], v[last] - any_cause), (one, -one)]
 
     group = np.arange(outcome.rows) if outcome.group is None else outcome.group
     row, group = np.column_stack([first, last]).ravel(), group.repeat(2)

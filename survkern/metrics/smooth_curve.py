@@ -35,8 +35,7 @@ class SmoothCurve(NamedTuple):
         below = shares[order].cumsum()
         knots = x[order[np.searchsorted(below, np.array([0.1, 0.5, 0.9]) - 1e-9)]]
         middles = order[np.searchsorted(below, (np.arange(_POINTS) + 0.5) / _POINTS - 1e-9)]
-        pooled = horizon.table._replace(outcome=horizon.outcome._replace(stratum=None))
-        fit = regress(horizon._replace(table=pooled), _basis(x, knots)[:, 1:])
+        fit = regress(horizon.within(None), _basis(x, knots)[:, 1:])
         return cls(predicted, shares, predicted[middles], np.array([x.min(), x.max()]), knots, *fit)
 
     def grid(self) -> Floats:
