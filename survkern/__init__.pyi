@@ -12,6 +12,11 @@ from .errors import RWarning as RWarning
 from .evaluation.comparison import Comparison as Comparison
 from .evaluation.comparison import compare as compare
 from .evaluation.comparison import load_results as load_results
+from .evaluation.validation import InternalValidation as InternalValidation
+from .evaluation.validation import Validation as Validation
+from .evaluation.validation import added_value as added_value
+from .evaluation.validation import validate as validate
+from .evaluation.validation import validate_internally as validate_internally
 from .files import read_cohort as read_cohort
 from .files import read_patients as read_patients
 from .files import reading_of as reading_of

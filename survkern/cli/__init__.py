@@ -15,11 +15,12 @@ from survkern.cli.fit import fit
 from survkern.cli.output import Output
 from survkern.cli.predict import predict
 from survkern.cli.studies import reproduce, simulate
+from survkern.cli.validate import validate
 from survkern.errors import SurvkernError, printable
 
 
 @click.group(
-    commands=[reproduce, compare, fit, predict, simulate],
+    commands=[reproduce, compare, fit, predict, validate, simulate],
     context_settings={
         "show_default": True,
         "help_option_names": ["-h", "--help"],
