@@ -5,6 +5,7 @@ theme:
 nav:
   - index.md
   - your-data.md
+  - files.md
   - choosing.md
   - comparing.md
   - method.md
