@@ -12,6 +12,7 @@ from survkern.cohort.cohort import Cohort
 from survkern.cohort.columns import Name, as_frame, spelt_as
 from survkern.cohort.covariates import KEEP, Blocks
 from survkern.cohort.labels import one_or_more
+from survkern.cohort.leaks import refuse_leaks
 from survkern.cohort.splits import Seed, repeat_seeds
 from survkern.errors import DataError, UnsupportedError, check_choice, warn
 from survkern.evaluation.comparison import folder
@@ -102,6 +103,7 @@ def compare(
     frame = as_frame(X).copy(deep=False)
     frame.attrs[KEEP] = [*frame.attrs.get(KEEP, ()), *spelt_as(one_or_more(keep), list(frame))]
     cohort = Cohort.read(frame, y, sample_weight, groups, strata=strata, blocks=blocks)
+    refuse_leaks(cohort)
     patients = Resampled.of(cohort, seeds)
     if patients.events < 3:
         what = "events" if patients.together is None else "patients or groups with an event"
