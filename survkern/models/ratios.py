@@ -13,7 +13,7 @@ from survkern.cohort.schema import UNSEEN, Variable
 from survkern.errors import DataError, quietly, quoted
 from survkern.models.fitted import Cause, FittedModel
 from survkern.models.hazards import bounded_exp
-from survkern.models.terms import Effect, PairEffect, Term
+from survkern.models.terms import BlockEffect, Effect, PairEffect, Term, total_risk
 
 COLUMNS = ["hazard_ratio", "lower", "upper"]
 
@@ -58,6 +58,7 @@ def contrast(
     """`log_ratios` of each value to the reference.
 
     The other variable of an interaction is held at ``where``, or else at its fill value.
+    For a model with no covariance, it is the difference in risk, and the error is NaN.
     """
     schema = tuple(variable for variable in model.schema if variable.kind != "block")
     columns = [np.full(len(at), where.get(v.name, v.fill)) for v in schema]
@@ -73,10 +74,12 @@ def log_ratios(
 
     It is to the same patient with one variable at the reference.
     """
-    assert cause.covariance is not None
     rows, columns = patients.rows, list(patients.columns)
     columns[patients.position[name]] = np.full(rows, reference)
     twins = Covariates(patients.schema, columns)
+    if cause.covariance is None:
+        terms = [term for term in cause.terms if _may_depend(term, name)]
+        return total_risk(terms, patients) - total_risk(terms, twins), np.full(rows, np.nan)
     nobody, start = patients.take(np.empty(0, np.intp)), 0
     estimate, places, changes = np.zeros(rows), [np.empty(0, int)], [np.empty((rows, 0))]
     for term in cause.terms:
@@ -94,7 +97,7 @@ def log_ratios(
 def _may_depend(term: Term, name: Name) -> bool:
     if isinstance(term, PairEffect):
         return name in (term.first.variable, term.second.variable)
-    return term.name == name or not isinstance(term, Effect)
+    return term.name == name or not isinstance(term, Effect | BlockEffect)
 
 
 def ratio_table(estimate: Floats, error: Floats, z: float) -> Floats:
