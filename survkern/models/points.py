@@ -97,9 +97,18 @@ def is_scale(variable: Variable) -> bool:
     return variable.varies and any(x % 1 and float(f"{x:.3g}") != x for x in variable.values)
 
 
+def smooth_quantile(variable: Variable, shares: Floats) -> Floats:
+    """Quantiles that suit a coarse grid: each value's patients are spread to halfway each side."""
+    values, below = variable.values, np.append(0.0, variable.counts.cumsum())
+    edges = np.concatenate([values[:1], (values[1:] + values[:-1]) / 2, values[-1:]])
+    found = np.interp(shares * below[-1], below, edges)
+    return found.round() if np.mean(values % 1 == 0) > 0.5 else found
+
+
 def usual_range(variable: Variable) -> tuple[float, float]:
     """Where nearly all of the patients are."""
-    low, high = variable.quantile([_TAIL, 1 - _TAIL]) if is_scale(variable) else (0.0, 0.0)
+    ends = variable.quantile(shares := np.array([_TAIL, 1 - _TAIL]))
+    low, high = np.where(ends % 1, smooth_quantile(variable, shares), ends) * is_scale(variable)
     low, high = (low, high) if high > low else variable.values[[0, -1]]
     return float(low), float(high)
 

@@ -1,83 +1,210 @@
-"""How a model's predictions compare with what happened."""
+"""Curves over time: those that a model predicts, and those that were observed."""
 
-import warnings
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.ticker import MaxNLocator
-from scipy import stats
+from numpy.typing import ArrayLike
 
 from survkern.arrays import Floats
-from survkern.cohort.outcome import Outcome
-from survkern.errors import DataError
-from survkern.plots.style import BLUE, GREY, ORANGE, RED, axes, thinned
+from survkern.cohort.outcome import Labels, Outcome
+from survkern.errors import DataError, quietly
+from survkern.metrics import aalen_johansen, kaplan_meier
+from survkern.models.hazards import ProportionalHazards
+from survkern.models.points import round_numbers
+from survkern.plots.style import (
+    BLUE,
+    COLOURS,
+    GREY,
+    ORANGE,
+    RED,
+    axes,
+    band,
+    percent_axis,
+    text,
+    thinned,
+)
+from survkern.plots.subject import about, final_model, probability_axis, time_axis, when
+
+# From the lowest risk to the highest. Fewer groups take evenly spaced ones.
+_BY_RISK = (BLUE, "#56B4E9", "#117733", "#44AA99", "#009E73", "#999933", ORANGE, "#CC79A7", "#882255", RED)  # fmt: skip
+_MOST_MARKS = 150
 
 
-def _risk(model: Any, y: Any, X: Any) -> tuple[Floats, Outcome]:
-    Outcome.read(y)  # First, in case X and y were swapped.
-    if X is None and not hasattr(model, "out_of_fold_risk"):
-        raise DataError("Only SurvivalSVM has out-of-fold scores. Pass new patients as X.")
-    risk = model.out_of_fold_risk() if X is None else model.predict(X)
-    return risk, Outcome.read(y, len(risk))
+def curve(
+    model: Any, patients: Any, ax: Axes | None = None, *, given: float = 0.0, cause: object = None
+) -> Axes:
+    """A few patients' predicted survival, or with competing risks their cumulative incidence.
 
+    Under `KernelCox` and `CoxPH`, each curve has its pointwise 95% band.
 
-def kaplan_meier(outcome: Outcome) -> Any:
-    """SciPy's Kaplan-Meier estimate."""
-    return stats.ecdf(stats.CensoredData.right_censored(outcome.time, ~outcome.event)).sf
-
-
-def risk_groups(model: Any, y: Any, X: Any = None, groups: int = 3, ax: Axes | None = None) -> Axes:
-    """Kaplan-Meier curves by risk group, with the numbers at risk.
-
-    Without ``X``, ``y`` is the training target, and each patient is placed by
-    an out-of-fold score. With ``X``, the patients should be new to the model.
+    Parameters
+    ----------
+    patients : DataFrame or Series
+        From one to seven. The index names them in the legend.
+    given : float
+        A time that they have reached free of every event.
+    cause : optional
+        The code of a competing cause, in place of the event of interest.
 
     Examples
     --------
     >>> X, y = sk.load_dataset("veteran")
-    >>> len(risk_groups(sk.SurvivalSVM().fit(X, y), y).lines)
-    3
+    >>> len(curve(sk.KernelCox().fit(X, y), X[:2]).lines)
+    2
     """
-    risk, outcome = _risk(model, y, X)
-    if not hasattr(model, "cut_points"):
-        raise DataError("Only SurvivalSVM has risk groups.")
-    group = np.searchsorted(model.cut_points(groups), risk)
-    names = {2: ["Low", "High"], 3: ["Low", "Middle", "High"]}.get(groups, range(1, groups + 1))
-    ax = axes(ax, (6.5, 4.2 + 0.2 * groups))
-    colours = LinearSegmentedColormap.from_list("risk", [BLUE, ORANGE, RED], groups)(range(groups))
-    end = outcome.time.max()
-    ticks = [t for t in MaxNLocator(6).tick_values(0, end) if 0 <= t <= end]
+    model, X = final_model(model, patients)
+    read, fitted = model.read(X), model.fitted_
+    if not 0 < read.rows <= len(COLOURS):
+        raise DataError(f"From 1 to {len(COLOURS)} curves can be told apart, not {read.rows:,}.")
+    fitted.cause_number(cause)
+    model.check_times([given], given)
+    times = np.linspace(given, max(fitted.ends()[fitted.stratum_of(read)].min(), given), 250)
+    causes, limits = {"cause": cause} if model.is_competing_ else {}, None
+    predict = model.predict_incidence if model.is_competing_ else model.predict_survival
+    interval = model.incidence_interval if model.is_competing_ else model.survival_interval
+    predicted = predict(read, times, given, **causes)
+    if fitted.has_errors:
+        with quietly():
+            limits = interval(read, times, given, **causes)
+    hazards, ax = fitted.known_hazards(), axes(ax)
+    steps = isinstance(hazards, ProportionalHazards) and hazards.baselines[0].stepped.all()
+    for k, colour in enumerate(COLOURS[: read.rows]):
+        if limits is not None:
+            band(ax, times, limits[0].iloc[k], limits[1].iloc[k], colour, bool(steps))
+        ax.plot(times, predicted.iloc[k], color=colour, ds="steps-post" if steps else "default")
+    if read.rows > 1:
+        names = patients.index if isinstance(patients, pd.DataFrame) else range(read.rows)
+        ax.legend(ax.lines[-read.rows :], map(text, names), title="Patient", frameon=False)
+    _frame(ax, fitted.labels, model.is_competing_, given, times[-1], cause)
+    return ax
+
+
+def _frame(
+    ax: Axes, labels: Labels, competing: bool, start: float, end: float, cause: object = None
+) -> None:
+    ax.set(xlim=(start, end if end > start else start + 1), xlabel=time_axis(labels))
+    ax.set_ylim(0, min(ax.get_ylim()[1], 1.02) if competing else 1.02)
+    ax.set_ylabel(probability_axis(labels, competing, cause))
+    percent_axis(ax.yaxis)
+
+
+def _outcome(model: Any, y: Any, X: Any, sample_weight: Any) -> tuple[Any, Any, Outcome]:
+    outcome = Outcome.read(y, None, sample_weight)  # First, in case X and y were swapped.
+    model, X = final_model(model, X)
+    patients = None if X is None else model.read(X)
+    rows = len(model.out_of_fold_risk()) if patients is None else patients.rows
+    if rows != outcome.rows:
+        source = "The model was fitted to" if X is None else "X has"
+        raise DataError(f"{source} {rows:,} rows, but y has {outcome.rows:,}.")
+    if model.is_competing_ != (outcome.competing is not None):
+        raise DataError(
+            "One of the model and y has competing causes, and the other has none. Make both "
+            "targets with the same censored_value."
+        )
+    if outcome.group is None and isinstance(X, pd.DataFrame) and any(X.index.names):
+        outcome = outcome if X.index.is_unique else outcome._replace(group=X.index.factorize()[0])
+    return model, patients, outcome
+
+
+def _since(outcome: Outcome, given: float) -> Outcome:
+    """Those who count, and were still followed at this time."""
+    outcome = outcome.take((outcome.weights > 0) & ((outcome.time > given) | (given == 0)))
+    if outcome.entry is None:
+        return outcome
+    return outcome._replace(entry=np.maximum(outcome.entry, given))
+
+
+def group_names(count: int) -> list[str]:
+    """What risk groups are called, from the lowest risk."""
+    named = {1: ["All"], 2: ["Low", "High"], 3: ["Low", "Middle", "High"]}
+    return named.get(count, [str(k + 1) for k in range(count)])
+
+
+def risk_groups(
+    model: Any,
+    y: Any,
+    X: Any = None,
+    groups: int = 3,
+    ax: Axes | None = None,
+    *,
+    sample_weight: ArrayLike | None = None,
+    given: float = 0.0,
+) -> Axes:
+    """Kaplan-Meier curves by risk group, with 95% bands, censoring marks and numbers at risk.
+
+    With competing risks they are Aalen-Johansen's cumulative incidences. With ``X``, the
+    groups are those of ``predict_risk_group``. Without it, ``y`` is the training target, and
+    each patient is placed by an out-of-fold score. Under delayed entry, start from a time
+    ``given`` at which enough patients were at risk.
+
+    Examples
+    --------
+    >>> X, y = sk.load_dataset("veteran")
+    >>> [line.get_label() for line in risk_groups(sk.KernelCox().fit(X, y), y).lines[::2]]
+    ['Low', 'Middle', 'High']
+    """
+    model, patients, outcome = _outcome(model, y, X, sample_weight)
+    cuts, competing, end = model.cut_points(groups), model.is_competing_, outcome.time.max()
+    if not 0 <= given < end:
+        raise DataError(f"given must be a time from 0 to below {end:g}, not {given!r}.")
+    ranking = model.out_of_fold_risk(True) if patients is None else model.predict_ranking(patients)
+    group, names = (
+        np.where(np.isnan(ranking), -1, cuts.searchsorted(ranking)),
+        group_names(len(cuts) + 1),
+    )
+    ax = axes(ax, (6.5, 4.2 + 0.2 * len(names)))
+    first = given if outcome.entry is None else max(given, outcome.entry.min())
+    ticks = [t for t in round_numbers(first, end, 9) if first <= t <= end]
 
     def write(words: str, x: float, line: int, shift: float = 0, **style: Any) -> None:
         below = (shift, -46 - 13 * line)
         place = ("data", "axes fraction"), "offset points"
         ax.annotate(words, (x, 0), below, *place, annotation_clip=False, fontsize=9, **style)
 
-    write("Number at risk", 0, 0, shift=-12, weight="bold")
+    write("Number at risk", first, 0, shift=-12, weight="bold")
+    estimate = aalen_johansen if competing else kaplan_meier
     for k, name in enumerate(names):
-        part = outcome.take(np.flatnonzero(group == k))
-        if len(part.time):
-            curve = kaplan_meier(part)
-            shown = thinned(len(curve.quantiles))
-            steps = np.append(0, curve.quantiles[shown]), np.append(1, curve.probabilities[shown])
-            ax.step(*steps, where="post", color=colours[k], label=str(name))
-        write(str(name), 0, k + 1, ha="right", color=colours[k], shift=-24)
-        for tick in ticks:
-            write(f"{np.sum(part.time >= tick):,}", tick, k + 1, ha="center", color=colours[k])
-    ax.set(xticks=ticks, xlim=(0, end or 1), ylim=(0, 1.02), xlabel="Time", ylabel="Survival")
-    ax.legend(title="Risk group", frameon=False)
+        colour = _BY_RISK[k * (len(_BY_RISK) - 1) // max(len(names) - 1, 1)]
+        part, at_risk = _since(outcome.take(group == k), given), np.zeros(len(ticks), int)
+        if part.rows:
+            events = np.unique(part.time[part.ended])
+            times = np.union1d(events[thinned(len(events), 500)], [first, part.time.max()])
+            censored = np.unique(part.time[~part.ended])
+            censored = censored[thinned(len(censored), _MOST_MARKS)]
+            table = estimate(part, np.unique([*times, *ticks, *censored]))
+            steps, at_risk = table.loc[times], table["at_risk"].loc[ticks].to_numpy()
+            band(ax, times, steps["lower"], steps["upper"], colour, steps=True)
+            ax.step(times, steps["estimate"], where="post", color=colour, label=name)
+            ax.plot(table["estimate"].loc[censored], "|", color=colour, ms=5, mew=0.6)
+        write(name, first, k + 1, ha="right", color=colour, shift=-26)
+        for tick, count in zip(ticks, at_risk, strict=True):
+            write(f"{count:,}", tick, k + 1, ha="center", color=colour)
+    ax.set_xticks(ticks)
+    _frame(ax, model.labels_, competing, first, end)
+    fewer = f"\n(ties allow {len(names)}, not {groups})" * (len(names) < groups)
+    corner = "upper left" if competing else "best"
+    ax.legend(title=f"Risk group{fewer}", frameon=False, loc=corner, fontsize=9)
     return ax
 
 
 def calibration(
-    model: Any, y: Any, time: float, X: Any = None, groups: int = 5, ax: Axes | None = None
+    model: Any,
+    y: Any,
+    time: float,
+    X: Any = None,
+    groups: int = 5,
+    ax: Axes | None = None,
+    *,
+    sample_weight: ArrayLike | None = None,
+    given: float = 0.0,
 ) -> Axes:
-    """Predicted against Kaplan-Meier survival at one time, by groups of risk, with 95% intervals.
+    """Predicted against observed survival at one time, by groups of risk, with 95% intervals.
 
-    ``y`` and ``X`` are as in `risk_groups`. A group that nobody is followed in
-    up to ``time`` has no estimate, and is not drawn.
+    With competing risks it is the cumulative incidence. ``y`` and ``X`` are as in
+    `risk_groups`. A group that nobody is followed in up to ``time`` is not drawn.
+    For a smooth curve, see `calibration_curve`.
 
     Examples
     --------
@@ -85,22 +212,40 @@ def calibration(
     >>> calibration(sk.SurvivalSVM().fit(X, y), y, time=90).get_xlabel()
     'Predicted survival at 90'
     """
-    risk, outcome = _risk(model, y, X)
-    at = model.check_times(time)
-    predicted = model.survival_of_risk(risk, at)[:, 0]
-    ax = axes(ax, (4.6, 4.4))
+    model, patients, outcome = _outcome(model, y, X, sample_weight)
+    if not (isinstance(groups, int | np.integer) and groups > 0):
+        raise DataError(f"groups must be a whole number from 1, not {groups!r}.")
+    competing, predicted = model.is_competing_, _predicted(model, patients, time, given)
+    counted = ~np.isnan(predicted) & (outcome.weights > 0) & ((outcome.time > given) | (given == 0))
+    predicted, outcome = predicted[counted], _since(outcome.take(counted), given)
+    group = np.quantile(predicted, np.arange(1, groups) / groups).searchsorted(predicted)
+    ax, estimate = axes(ax, (4.8, 4.6)), aalen_johansen if competing else kaplan_meier
     ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=0.8)
-    for rows in np.array_split(np.argsort(risk, stable=True), min(groups, len(risk))):
-        part = outcome.take(rows)
-        curve = kaplan_meier(part)
-        observed = float(curve.evaluate(time))
-        if part.time.max() < time and observed > 0:
-            continue
-        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-            interval = curve.confidence_interval(method="log-log")  # Undefined at 0 and at 1.
-        x = predicted[rows].mean()
-        ax.plot([x, x], [interval.low.evaluate(time), interval.high.evaluate(time)], color=BLUE)
-        ax.plot(x, observed, "o", color=BLUE, clip_on=False)
-    ax.set(xlim=(0, 1), ylim=(0, 1), xlabel=f"Predicted survival at {time:g}")
-    ax.set_ylabel("Observed survival (Kaplan-Meier)")
+    top = 0.0 if competing else 1.0
+    for k in np.unique(group):
+        part = outcome.take(group == k)
+        x, seen = np.average(predicted[group == k], weights=part.weights), estimate(part, time)
+        if not np.isnan(observed := seen["estimate"].iloc[0]):
+            ax.vlines(x, seen["lower"], seen["upper"], color=BLUE)
+            ax.plot(x, observed, "o", color=BLUE, clip_on=False)
+            top = max(top, x, seen["upper"].iloc[0])
+    what, method = ("incidence", "Aalen-Johansen") if competing else ("survival", "Kaplan-Meier")
+    labels, limits = model.labels_, (0, min(1.1 * top, 1) or 1)
+    ax.set_xlabel(about(f"Predicted {what} {when(time, labels, given)}", labels))
+    ax.set(xlim=limits, ylim=limits, ylabel=f"Observed {what} ({method})")
     return ax
+
+
+def _predicted(model: Any, patients: Any, time: float, given: float) -> Floats:
+    at = model.check_times([time], given)
+    if patients is not None:
+        predict = model.predict_incidence if model.is_competing_ else model.predict_survival
+        return np.asarray(predict(patients, at, given))[:, 0]
+    if model.is_competing_ or model.fitted_.strata:
+        raise DataError(
+            "With competing risks or strata, out-of-fold scores give no probabilities. Pass "
+            "new patients as X, or draw the calibration_curve of validate_internally."
+        )
+    risk = model.out_of_fold_risk()
+    start, end = model.survival_of_risk(np.nan_to_num(risk), np.append(given, at)).T
+    return np.where(np.isnan(risk), np.nan, end / np.maximum(start, 1e-300) if given else end)
