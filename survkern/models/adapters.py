@@ -190,7 +190,7 @@ def _last_step(model: BaseEstimator) -> BaseEstimator:
 
 
 def _last_input(fitted: BaseEstimator, X: Any) -> Any:
-    """``X`` as the last step gets it."""
-    if len(getattr(fitted, "steps", ())) > 1:
+    """``X`` as the last step gets it. None stays None."""
+    if X is not None and len(getattr(fitted, "steps", ())) > 1:
         X = fitted[:-1].transform(X)
     return X if (inner := _inner(fitted)) is None else _last_input(inner, X)
