@@ -102,9 +102,10 @@ def interaction(
         [ratios.contrast(fitted, found, own.name, at, base, {other.name: x}) for x in values]
     )
     for k, value in enumerate(at):
+        estimate, error = changes[:, :, k].T
         shift = 0.0 if is_scale(other) else 0.5 * ((k + 0.5) / len(at) - 0.5)
         label = text(f"{own.name}: {own.show(value)} vs {own.show(base)}")
-        _draw(ax, fitted, other, values, places + shift, *changes[:, :, k].T, COLOURS[k], label)
+        _draw(ax, fitted, other, values, places + shift, estimate, error, COLOURS[k], label)
     ax.set_ylabel(about(ratio_name(fitted), fitted.labels, cause))
     handles = [line for line in ax.lines if line.get_gid() == "effect"]
     labels = [str(line.get_label()) for line in handles]
@@ -163,7 +164,7 @@ def _draw(
     along = ~np.isnan(values) & is_scale(variable)
     main: dict[str, Any] = {"color": colour, "label": label, "gid": "effect"}
     if along.any():
-        band(ax, places[along], *drawn[1:, along], colour)
+        band(ax, places[along], drawn[1, along], drawn[2, along], colour)
         ax.plot(places[along], drawn[0, along], **main)
         main = {"color": colour, "gid": "gap"}
     ax.vlines(places[~along], *drawn[1:, ~along], color=colour)

@@ -12,7 +12,7 @@ from survkern.errors import DataError
 from survkern.models.points import Points, Scale, is_scale, round_numbers
 from survkern.plots.scales import number
 from survkern.plots.style import BLUE, GREY, MOST_BARS, RED, axes, label_rows, text
-from survkern.plots.subject import final_model, probability_axis, when
+from survkern.plots.subject import final_model, when
 
 MOST_VARIABLES = 30
 MOST_STRATA = 8
@@ -83,9 +83,11 @@ def rulers(model: Any, times: ArrayLike) -> list[Ruler]:
         model.fitted_.warn_of_curves(0.0)
         for k, stratum in enumerate(strata):
             for time, curve in zip(at, points.survival(along, at, k).T, strict=True):
-                name = f"{probability_axis(labels, False)} {when(time, labels)}"
-                name = name.replace(") at", ")\nat") + f"\n{stratum}" * bool(stratum)
-                survivals[name] = curve
+                name = f"Survival {when(time, labels)}"
+                below = ", ".join(
+                    filter(None, [labels.event and f"event: {labels.event}", stratum])
+                )
+                survivals[f"{name}\n{below}".strip()] = curve
         # Totals that nobody would survive take the room that the others need.
         alive = np.array(list(survivals.values())).T > 0.005
         most = max(along[alive.any(axis=1)].max(initial=0), 100)

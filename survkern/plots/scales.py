@@ -67,7 +67,8 @@ def variable_axis(
     start, end = transform.transform([min(low, ticks[0]), max(high, ticks[-1])])
     shares = np.array([-0.03, 1.26, 1.42 if gap else 1.03])
     left, aside, right = transform.inverted().transform(start + shares * (end - start))
-    values = transform.inverted().transform(np.linspace(*transform.transform([low, high]), points))
+    first, last = transform.transform([low, high])
+    values = transform.inverted().transform(np.linspace(first, last, points))
     labels = [number(tick) for tick in ticks]
     ax.set_xticks([*ticks, *[aside] * gap], [*labels, *["missing"] * gap])
     _slant_if_crowded(ax, labels + ["missing"] * gap, 32)

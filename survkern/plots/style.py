@@ -17,7 +17,8 @@ from survkern.errors import printable
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 BLUE, ORANGE, RED, GREY = "#0072B2", "#E69F00", "#D55E00", "#777777"
-COLOURS = (BLUE, RED, "#009E73", "#CC79A7", ORANGE, "#56B4E9", "#000000")
+GREEN, PINK, SKY = "#009E73", "#CC79A7", "#56B4E9"
+COLOURS = (BLUE, RED, GREEN, PINK, ORANGE, SKY, "#000000")
 MOST_BARS = 20
 
 

@@ -8,17 +8,23 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from survkern.arrays import Floats
+from survkern.cohort.covariates import Covariates
 from survkern.cohort.outcome import Labels, Outcome
 from survkern.errors import DataError, quietly
+from survkern.evaluation.description import observed_by_group, since
 from survkern.metrics import aalen_johansen, kaplan_meier
+from survkern.models.estimator import SurvivalModel
 from survkern.models.hazards import ProportionalHazards
 from survkern.models.points import round_numbers
 from survkern.plots.style import (
     BLUE,
     COLOURS,
+    GREEN,
     GREY,
     ORANGE,
+    PINK,
     RED,
+    SKY,
     axes,
     band,
     percent_axis,
@@ -28,7 +34,7 @@ from survkern.plots.style import (
 from survkern.plots.subject import about, final_model, probability_axis, time_axis, when
 
 # From the lowest risk to the highest. Fewer groups take evenly spaced ones.
-_BY_RISK = (BLUE, "#56B4E9", "#117733", "#44AA99", "#009E73", "#999933", ORANGE, "#CC79A7", "#882255", RED)  # fmt: skip
+_BY_RISK = (BLUE, SKY, "#117733", "#44AA99", GREEN, "#999933", ORANGE, PINK, "#882255", RED)
 _MOST_MARKS = 150
 
 
@@ -90,7 +96,9 @@ def _frame(
     percent_axis(ax.yaxis)
 
 
-def _outcome(model: Any, y: Any, X: Any, sample_weight: Any) -> tuple[Any, Any, Outcome]:
+def _outcome(
+    model: Any, y: Any, X: Any, sample_weight: Any
+) -> tuple[SurvivalModel, Covariates | None, Outcome]:
     outcome = Outcome.read(y, None, sample_weight)  # First, in case X and y were swapped.
     model, X = final_model(model, X)
     patients = None if X is None else model.read(X)
@@ -106,14 +114,6 @@ def _outcome(model: Any, y: Any, X: Any, sample_weight: Any) -> tuple[Any, Any, 
     if outcome.group is None and isinstance(X, pd.DataFrame) and any(X.index.names):
         outcome = outcome if X.index.is_unique else outcome._replace(group=X.index.factorize()[0])
     return model, patients, outcome
-
-
-def _since(outcome: Outcome, given: float) -> Outcome:
-    """Those who count, and were still followed at this time."""
-    outcome = outcome.take((outcome.weights > 0) & ((outcome.time > given) | (given == 0)))
-    if outcome.entry is None:
-        return outcome
-    return outcome._replace(entry=np.maximum(outcome.entry, given))
 
 
 def group_names(count: int) -> list[str]:
@@ -167,7 +167,7 @@ def risk_groups(
     estimate = aalen_johansen if competing else kaplan_meier
     for k, name in enumerate(names):
         colour = _BY_RISK[k * (len(_BY_RISK) - 1) // max(len(names) - 1, 1)]
-        part, at_risk = _since(outcome.take(group == k), given), np.zeros(len(ticks), int)
+        part, at_risk = since(outcome.take(group == k), given)[0], np.zeros(len(ticks), int)
         if part.rows:
             events = np.unique(part.time[part.ended])
             times = np.union1d(events[thinned(len(events), 500)], [first, part.time.max()])
@@ -184,8 +184,7 @@ def risk_groups(
     ax.set_xticks(ticks)
     _frame(ax, model.labels_, competing, first, end)
     fewer = f"\n(ties allow {len(names)}, not {groups})" * (len(names) < groups)
-    corner = "upper left" if competing else "best"
-    ax.legend(title=f"Risk group{fewer}", frameon=False, loc=corner, fontsize=9)
+    ax.legend(title=f"Risk group{fewer}", frameon=False, loc="best", fontsize=9)
     return ax
 
 
@@ -216,31 +215,28 @@ def calibration(
     if not (isinstance(groups, int | np.integer) and groups > 0):
         raise DataError(f"groups must be a whole number from 1, not {groups!r}.")
     competing, predicted = model.is_competing_, _predicted(model, patients, time, given)
-    counted = ~np.isnan(predicted) & (outcome.weights > 0) & ((outcome.time > given) | (given == 0))
-    predicted, outcome = predicted[counted], _since(outcome.take(counted), given)
-    group = np.quantile(predicted, np.arange(1, groups) / groups).searchsorted(predicted)
-    ax, estimate = axes(ax, (4.8, 4.6)), aalen_johansen if competing else kaplan_meier
+    predicted, outcome = predicted[known := ~np.isnan(predicted)], outcome.take(known)
+    cuts = np.quantile(predicted[since(outcome, given)[1]], np.arange(1, groups) / groups)
+    table = observed_by_group(outcome, cuts.searchsorted(predicted), predicted, time, given)
+    table = table.drop(columns="rows").dropna()
+    table, top = (table, 1.1 * table.to_numpy().max(initial=0)) if competing else (1 - table, 1)
+    ax = axes(ax, (4.8, 4.6))
     ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=0.8)
-    top = 0.0 if competing else 1.0
-    for k in np.unique(group):
-        part = outcome.take(group == k)
-        x, seen = np.average(predicted[group == k], weights=part.weights), estimate(part, time)
-        if not np.isnan(observed := seen["estimate"].iloc[0]):
-            ax.vlines(x, seen["lower"], seen["upper"], color=BLUE)
-            ax.plot(x, observed, "o", color=BLUE, clip_on=False)
-            top = max(top, x, seen["upper"].iloc[0])
+    ax.vlines(table["predicted"], table["lower"], table["upper"], color=BLUE)
+    ax.plot(table["predicted"], table["estimate"], "o", color=BLUE, clip_on=False)
     what, method = ("incidence", "Aalen-Johansen") if competing else ("survival", "Kaplan-Meier")
-    labels, limits = model.labels_, (0, min(1.1 * top, 1) or 1)
+    labels, limits = model.labels_, (0, min(top, 1) or 1)
     ax.set_xlabel(about(f"Predicted {what} {when(time, labels, given)}", labels))
     ax.set(xlim=limits, ylim=limits, ylabel=f"Observed {what} ({method})")
     return ax
 
 
-def _predicted(model: Any, patients: Any, time: float, given: float) -> Floats:
+def _predicted(
+    model: SurvivalModel, patients: Covariates | None, time: float, given: float
+) -> Floats:
     at = model.check_times([time], given)
     if patients is not None:
-        predict = model.predict_incidence if model.is_competing_ else model.predict_survival
-        return np.asarray(predict(patients, at, given))[:, 0]
+        return np.asarray(model.predict_incidence(patients, at, given))[:, 0]
     if model.is_competing_ or model.fitted_.strata:
         raise DataError(
             "With competing risks or strata, out-of-fold scores give no probabilities. Pass "
@@ -248,4 +244,4 @@ def _predicted(model: Any, patients: Any, time: float, given: float) -> Floats:
         )
     risk = model.out_of_fold_risk()
     start, end = model.survival_of_risk(np.nan_to_num(risk), np.append(given, at)).T
-    return np.where(np.isnan(risk), np.nan, end / np.maximum(start, 1e-300) if given else end)
+    return np.where(np.isnan(risk), np.nan, 1 - (end / np.maximum(start, 1e-300) if given else end))

@@ -112,7 +112,7 @@ def subgroups(result: Validation, metric: str = "harrell_c", ax: Axes | None = N
     colours = [BLUE] * len(names) + ["black"]
     ax.axvline(table["estimate"].iloc[-1], color=GREY, linewidth=0.6)
     ax.hlines(rows, table["lower"], table["upper"], colours)
-    ax.scatter(table["estimate"], rows, 24, colours, "s", zorder=3)
+    ax.scatter(table["estimate"], rows, 24, colours, marker="s", zorder=3)
     label_rows(ax, [*names, "All"], 44)
     counts = (f"{e:,.0f} / {n:,.0f}" for e, n in zip(table["events"], table["rows"], strict=True))
     for row, words in enumerate(["Events / rows", *counts], -1):
