@@ -17,6 +17,8 @@ import survkern as sk
 from benchmarks.peers import RSCRIPT
 from survkern import metrics
 from survkern.errors import quietly
+from survkern.evaluation.validation.scoring import BOUNDS, NAMES, PAIRED
+from survkern.metrics.horizon import Horizon
 from tests.metrics.cohorts import simulated
 
 TIME = 4
@@ -59,7 +61,7 @@ def agreement(cohorts: int) -> pd.DataFrame:
     return pd.DataFrame(rows).T.rename_axis(["rows", "tied", "competing"])
 
 
-def draw(
+def measures(
     rows: int,
     seed: int,
     calibrated: bool = False,
@@ -67,8 +69,8 @@ def draw(
     competing: bool = False,
     entry: bool = False,
     sampled: bool = False,
-) -> dict[str, object]:
-    """The arguments of `validate`, for two predictions of a Cox model's events."""
+) -> pd.DataFrame:
+    """Those of one prediction of a Cox model's events, and its differences from a worse one."""
     random = np.random.default_rng(seed)
     x, first = random.normal(size=rows), random.exponential(size=rows)
     options = {}
@@ -83,11 +85,13 @@ def draw(
     seen, eta = start < time, x if calibrated else 1.3 * x + 0.3
     p, q = (-np.expm1(-0.5 * np.exp(z))[seen] for z in (eta, x / 2 + random.normal(size=rows) / 2))
     y = sk.make_target(time[seen], ends.argmin(axis=0)[seen], 1, 0, start[seen] if entry else None)
-    return {"model": p, "X": None, "y": y, "time": TIME, "versus": q, **options}
-
-
-def _with_differences(result: sk.Validation) -> pd.DataFrame:
-    return pd.concat([result.metrics, result.difference.rename(index="{} difference".format)])
+    horizon = Horizon.read(y, TIME, **options)
+    found = {name: getattr(metrics, name)(horizon, p, TIME) for name in NAMES}
+    for name in PAIRED:
+        found[f"{name} difference"] = found[name] - getattr(metrics, name)(horizon, q, TIME)
+    return pd.DataFrame(
+        [(e.estimate, e.lower, e.upper) for e in found.values()], list(found), BOUNDS
+    )
 
 
 def _covers(found: pd.DataFrame, truth: pd.Series) -> pd.Series:
@@ -95,13 +99,13 @@ def _covers(found: pd.DataFrame, truth: pd.Series) -> pd.Series:
 
 
 def coverage(cohorts: int) -> pd.DataFrame:
-    """The percentage of intervals from 1,000 rows that hold the value from two million."""
+    """The percentage of intervals from 1,000 rows that hold the value from 500,000."""
     columns = {}
     for name, setting in SETTINGS.items():
-        truth = _with_differences(sk.validate(**draw(2_000_000, 0, **setting))).estimate
+        truth = measures(500_000, 0, **setting).estimate.copy()
         truth["ici"] *= name != "calibrated"  # Exactly 0, where any estimate is a little above.
-        results = (sk.validate(**draw(1000, seed + 1, **setting)) for seed in range(cohorts))
-        columns[name] = 100 * sum(_covers(_with_differences(r), truth) for r in results) / cohorts
+        results = (measures(1000, seed + 1, **setting) for seed in range(cohorts))
+        columns[name] = 100 * sum(_covers(found, truth) for found in results) / cohorts
     return pd.DataFrame(columns).round(1)
 
 
