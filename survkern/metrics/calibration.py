@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from survkern.metrics.estimate import Estimate, UndefinedError, Z
+from survkern.metrics.estimate import Estimate, UndefinedError, quantile_for
 from survkern.metrics.horizon import Horizon
 from survkern.metrics.predictions import checked_probabilities, cloglog
 from survkern.metrics.smooth_curve import SmoothCurve, regress
@@ -43,7 +43,7 @@ def observed_expected(
     found = Estimate.of(
         ratio, (on_observed - ratio * on_expected) / expected, horizon.outcome.group
     )
-    factor = float(np.exp(Z * found.se / ratio))
+    factor = float(np.exp((found.upper - ratio) / ratio))
     return replace(found, lower=found.estimate / factor, upper=found.estimate * factor)
 
 
@@ -74,8 +74,11 @@ def slope(
     if np.ptp(x[outcome.weights > 0]) < 1e-8:
         raise UndefinedError("The slope is undefined: every patient has the same prediction.")
     coef, covariance = regress(horizon, x[:, None])
+    if covariance[1, 1] <= 0:
+        raise UndefinedError("The slope is undefined: too few events can be compared.")
     value, se = float(coef[1]), float(np.sqrt(covariance[1, 1]))
-    return Estimate(value, value - Z * se, value + Z * se, se)
+    margin = se * quantile_for(horizon.clusters)
+    return Estimate(value, value - margin, value + margin, se)
 
 
 def calibration_curve(

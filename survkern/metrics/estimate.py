@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.special import stdtrit
 
 from survkern.arrays import Floats, Rows
 from survkern.errors import DataError
@@ -46,7 +47,8 @@ class Estimate:
         """Wald's interval, cut at the measure's limits."""
         influence = by_cluster(influence, group)
         se = float(np.sqrt(influence @ influence))
-        lower, upper = np.clip([value - Z * se, value + Z * se], *limits).tolist()
+        margin = se * quantile_for(len(influence))
+        lower, upper = np.clip([value - margin, value + margin], *limits).tolist()
         return cls(float(value), lower, upper, se, influence)
 
     def __float__(self) -> float:
@@ -58,6 +60,17 @@ class Estimate:
         if len(self.influence) != len(other.influence):
             raise DataError("A paired difference needs both estimates from the same patients.")
         return Estimate.of(self.estimate - other.estimate, self.influence - other.influence)
+
+
+def quantile_for(clusters: int) -> float:
+    """How many standard errors a 95% interval reaches on each side.
+
+    A variance from a few clusters is too small, and is itself uncertain. So below 50 it is
+    Student's ``t``, with the variance multiplied by ``G / (G - 1)`` (Cameron and Miller, 2015).
+    """
+    if not 1 < clusters < 50:
+        return Z
+    return float(stdtrit(clusters - 1, 0.975) * np.sqrt(clusters / (clusters - 1)))
 
 
 def by_cluster(influence: Floats, group: Rows | None) -> Floats:

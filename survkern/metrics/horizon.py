@@ -72,6 +72,12 @@ class Horizon(NamedTuple):
         """The patients."""
         return self.table.outcome
 
+    @property
+    def clusters(self) -> int:
+        """The number of independent units."""
+        group = self.outcome.group
+        return self.outcome.rows if group is None else int(np.count_nonzero(np.bincount(group)))
+
     def within(self, stratum: Rows | None) -> "Horizon":
         """The same, but with patients ranked only against others in their stratum."""
         outcome = self.outcome._replace(stratum=stratum)

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from survkern.arrays import Floats
-from survkern.metrics.estimate import Estimate, UndefinedError, Z, by_cluster
+from survkern.metrics.estimate import Estimate, UndefinedError, Z, by_cluster, quantile_for
 from survkern.metrics.horizon import Horizon
 from survkern.metrics.predictions import checked_probabilities, cloglog, from_cloglog
 from survkern.solver.features import Features
@@ -35,8 +35,10 @@ class SmoothCurve(NamedTuple):
         below = shares[order].cumsum()
         knots = x[order[np.searchsorted(below, np.array([0.1, 0.5, 0.9]) - 1e-9)]]
         middles = order[np.searchsorted(below, (np.arange(_POINTS) + 0.5) / _POINTS - 1e-9)]
-        fit = regress(horizon.within(None), _basis(x, knots)[:, 1:])
-        return cls(predicted, shares, predicted[middles], np.array([x.min(), x.max()]), knots, *fit)
+        coef, covariance = regress(horizon.within(None), _basis(x, knots)[:, 1:])
+        covariance *= (quantile_for(horizon.clusters) / Z) ** 2
+        scale = np.array([x.min(), x.max()])
+        return cls(predicted, shares, predicted[middles], scale, knots, coef, covariance)
 
     def grid(self) -> Floats:
         """Evenly spaced predictions, leaving out the extremes."""
@@ -105,7 +107,8 @@ def regress(horizon: Horizon, matrix: Floats) -> tuple[Floats, Floats]:
     if not horizon.case.any():
         raise UndefinedError(f"Nobody had the event by time {horizon.time:g}.")
     matrix = matrix * (np.ptp(matrix, axis=0) > 1e-8)  # Rounding is not variation.
-    return (_cox if horizon.outcome.competing is None else _binomial)(horizon, matrix)
+    coef, covariance = (_cox if horizon.outcome.competing is None else _binomial)(horizon, matrix)
+    return coef, covariance if horizon.clusters > 1 else np.full_like(covariance, np.nan)
 
 
 def _cox(horizon: Horizon, matrix: Floats) -> tuple[Floats, Floats]:

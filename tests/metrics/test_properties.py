@@ -129,3 +129,12 @@ def test_a_risk_set_that_empties_before_others_enter():
     y = sk.make_target([1, 5, 6, 7], [1, 1, 0, 1], entry=[0, 2, 2, 2])
     with pytest.raises(sk.DataError, match="before others entered"):
         metrics.brier(y, [0.5] * 4, 5.5)
+
+
+@pytest.mark.parametrize("measure", MEASURES[:-1])
+def test_few_clusters_widen_the_interval_and_one_gives_none(measure):
+    d, y = simulated()
+    few, one = (measure(y, d.q, 4, groups=d.id % count) for count in (4, 1))
+    assert few.upper - few.estimate > 3.6 * few.se > 0  # t with 3 degrees of freedom is 3.18.
+    assert one.estimate == few.estimate
+    assert np.isnan([one.lower, one.upper]).all()
