@@ -16,6 +16,7 @@ import pandas as pd
 import survkern as sk
 from benchmarks.peers import RSCRIPT
 from survkern import metrics
+from survkern.cohort.target import Target
 from survkern.errors import quietly
 from survkern.evaluation.validation.scoring import BOUNDS, NAMES, PAIRED
 from survkern.metrics.horizon import Horizon
@@ -29,6 +30,11 @@ SETTINGS = {
     "competing risks": {"competing": True},
     "delayed entry": {"entry": True},
     "weights, clusters": {"sampled": True},
+}
+SIGNALS = {
+    "noise": (300, [0.0] * 10),
+    "weak": (300, [0.2] * 3 + [0] * 7),
+    "strong": (500, [0.6] * 3 + [0] * 2),
 }
 
 
@@ -109,24 +115,21 @@ def coverage(cohorts: int) -> pd.DataFrame:
     return pd.DataFrame(columns).round(1)
 
 
+def linear_cohort(rows: int, effects: list[float], seed: int) -> tuple[pd.DataFrame, Target]:
+    """Normal covariates with these log hazard ratios."""
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame(random.normal(size=(rows, len(effects)))).add_prefix("x")
+    time, stop = random.exponential(8 / np.exp(X @ effects)), random.exponential(12, rows)
+    return X, sk.make_target(np.minimum(time, stop), time < stop)
+
+
 def internal(cohorts: int) -> pd.DataFrame:
     """How often internal validation covers what the final model achieves on 20,000 new rows."""
     columns = {}
-    for name, rows, effects in [
-        ("noise", 300, [0] * 10),
-        ("weak", 300, [0.2] * 3 + [0] * 7),
-        ("strong", 500, [0.6] * 3 + [0] * 2),
-    ]:
-
-        def cohort(rows: int, seed: int, effects: list[float] = effects) -> tuple[object, object]:
-            random = np.random.default_rng(seed)
-            X = pd.DataFrame(random.normal(size=(rows, len(effects)))).add_prefix("x")
-            time, stop = random.exponential(8 / np.exp(X @ effects)), random.exponential(12, rows)
-            return X, sk.make_target(np.minimum(time, stop), time < stop)
-
-        new, model, found = cohort(20_000, 0), sk.CoxPH(), []
+    for name, (rows, effects) in SIGNALS.items():
+        new, model, found = linear_cohort(20_000, effects, 0), sk.CoxPH(), []
         for seed in range(cohorts // 5):
-            X, y = cohort(rows, seed + 1)
+            X, y = linear_cohort(rows, effects, seed + 1)
             truth = sk.validate(model.fit(X, y), *new, TIME).metrics.estimate
             table = sk.validate_internally(model, X, y, TIME).metrics
             found.append([100 * _covers(table, truth), table.estimate - truth])
