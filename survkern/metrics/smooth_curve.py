@@ -58,7 +58,7 @@ class SmoothCurve(NamedTuple):
 
         If the true gaps were ``s`` times the estimated ones, the estimate would be distributed
         as ``mean |s gap + noise|``, with the noise of the curve's coefficients. The interval
-        holds each ``s ICI`` for which the ICI that was found is not in either 2.5% tail.
+        holds each ``s ICI`` for which the ICI that was found is among the usual 95%.
         """
         distance = np.abs(from_cloglog(self._rows(self.predicted) @ self.coef) - self.predicted)
         value = float(self.shares @ distance)
@@ -81,13 +81,20 @@ class SmoothCurve(NamedTuple):
 
         se = float(estimates(value).std())
         candidates = np.linspace(max(0, value - 7 * se), value + 5 * se, 13)
-        low, high = np.quantile([estimates(true) for true in candidates], [0.025, 0.975], axis=1)
+        low, high = np.transpose([_usual_range(estimates(true), true) for true in candidates])
         lower, upper = (float(np.interp(value, tail, candidates)) for tail in (high, low))
-        return Estimate(value, min(lower, value), min(max(upper, value), 1), se)
+        return Estimate(value, lower, min(upper, 1), se)
 
     def _rows(self, predicted: Floats) -> Floats:
         with np.errstate(divide="ignore"):
             return _basis(np.log(-np.log1p(-predicted)).clip(*self.scale), self.knots)
+
+
+def _usual_range(estimates: Floats, true: float) -> tuple[float, float]:
+    """95% of the estimates. Near 0 few fall short of the truth, so the upper tail has the rest."""
+    short = min(0.025, float(np.mean(estimates < true)))
+    low, high = np.quantile(estimates, [0.025, 0.95 + short])
+    return min(low, true), max(high, true)
 
 
 def _basis(x: Floats, knots: Floats) -> Floats:
