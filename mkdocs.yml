@@ -8,6 +8,7 @@ nav:
   - files.md
   - choosing.md
   - comparing.md
+  - validation.md
   - method.md
   - reproduction.md
   - coming-from.md
