@@ -30,6 +30,8 @@ from .metrics import concordance as concordance
 from .models.loading import load_model as load_model
 from .models.regression import AFT as AFT
 from .models.regression import CoxPH as CoxPH
+from .report.api import write_report as write_report
+from .report.api import write_validation_report as write_validation_report
 from .selection import SignificanceSelector as SignificanceSelector
 from .selection import SubsetSelector as SubsetSelector
 from .studies.paper import reproduce as reproduce

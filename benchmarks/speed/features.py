@@ -9,8 +9,6 @@ import pandas as pd
 
 import survkern as sk
 from benchmarks.speed.measure import Measured, alone, cohort, command, duration, measure
-from survkern.files import CohortFile, ColumnReading, Reading
-from survkern.report.page import render
 
 BY_ROWS = [(200, 10), (10_000, 10), (100_000, 10), (1_000_000, 10)]
 BY_VARIABLES = [
@@ -54,8 +52,7 @@ def in_python(X: pd.DataFrame, y: Any) -> Iterator[tuple[str, Callable[[], Any]]
     yield "explain", lambda: model.explain(X)
     yield "save", lambda: model.save("model.json")
     yield "load", lambda: sk.load_model("model.json")
-    reading = Reading("", rows, (), rows, tuple(ColumnReading(name, "") for name in X))
-    yield "report", lambda: render("", CohortFile(X, y, reading), model)
+    yield "report", lambda: sk.write_report(model, X, y, "report.html")
 
 
 def at_size(rows: int, variables: int) -> dict[str, Measured]:

@@ -58,7 +58,7 @@ def compare(kernel: tuple[str, ...], model: tuple[str, ...], report: bool, **opt
     )
     _show_tables(result)
     if report and len(result.failures) < len(result.scores):
-        _write_report(result, cohort, path.name, [*kernel, *model])
+        _write_report(result, cohort, [*kernel, *model])
     report_end(result)
 
 
@@ -79,16 +79,15 @@ def _show_tables(result: "Comparison") -> None:
     write_table(result.folder / "differences", differences)
 
 
-def _write_report(result: "Comparison", cohort: Training, title: str, asked: list[str]) -> None:
-    """The report, with the first SVM asked for fitted to the whole cohort."""
+def _write_report(result: "Comparison", cohort: Training, asked: list[str]) -> None:
+    """The report, with the first SVM asked for, or else `KernelCox`, fitted to the whole cohort."""
+    from survkern.cli.fit import configured
     from survkern.errors import quietly
-    from survkern.files import CohortFile
-    from survkern.files.writing import write_atomically
-    from survkern.report.page import render
+    from survkern.report.api import write_report
 
     assert result.folder
-    shown = next((name for name in asked if name in KERNELS), "recommended")
+    X, y, weight, path = cohort.X, cohort.y, cohort.sample_weight, result.folder / "report.html"
+    model = configured(next((name for name in asked if name in KERNELS), "kernel_cox"), cohort)
     with quietly():  # The splits have given the same warnings.
-        model = MODELS[shown]().set_params(selector=cohort.selector).fit(cohort.X, cohort.y)
-    page = render(title, CohortFile(cohort.X, cohort.y, cohort.reading), model, result)
-    write_atomically(result.folder / "report.html", page)
+        model.fit(X, y, weight)
+    write_report(model, X, y, path, sample_weight=weight, comparison=result)

@@ -67,27 +67,26 @@ def fit(
         raise click.UsageError("The cohort, the model and the report must be different files.")
     check_replaceable(out, "model")
     if report:
-        check_replaceable(report, "report")
+        from survkern.report.folder import check_free
+
+        check_free(report)
     cohort = take_cohort(options)
     name = name or kernel or ("kernel_cox" if alpha is None else "recommended")
-    model = _configured(name, cohort, alpha, interactions)
+    model = configured(name, cohort, alpha, interactions)
     model.fit(cohort.X, cohort.y, cohort.sample_weight)
     with quietly():  # The fit has said all there is to say of these patients.
         patients = model.read(cohort.X)
     model.save(out, exact, patients)
     click.echo(f"{summary(model, cohort)}\nSaved {out}")
     if report:
-        from survkern.files import CohortFile
-        from survkern.files.writing import write_own
-        from survkern.report.page import render
+        from survkern.report.api import write_report
 
-        page = render(Path(paths[0]).name, CohortFile(cohort.X, cohort.y, cohort.reading), model)  # type: ignore[arg-type]
-        write_own(report, page, "report")
+        write_report(model, cohort.X, cohort.y, report, at, sample_weight=cohort.sample_weight)
         click.echo(f"Saved {report}")
 
 
-def _configured(
-    name: str, cohort: Training, alpha: float | None, interactions: tuple[str, ...]
+def configured(
+    name: str, cohort: Training, alpha: float | None = None, interactions: tuple[str, ...] = ()
 ) -> "SurvivalModel":
     """The named model, with the settings that were given. It must take each of them."""
     model: SurvivalModel = MODELS[name]()

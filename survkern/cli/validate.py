@@ -35,6 +35,9 @@ from survkern.cli.reading import outcome_options, take_validation_cohort
     metavar="DIR",
     help="Write every table there as CSV.",
 )
+@click.option(
+    "--report", metavar="HTML", type=click.Path(dir_okay=False), help="Also write a report."
+)
 @outcome_options
 def validate(
     model: tuple[str, ...],
@@ -45,6 +48,7 @@ def validate(
     subgroup: tuple[str, ...],
     recalibrate: Path | None,
     out: Path | None,
+    report: str | None,
     **options: Any,
 ) -> None:
     """Measure a saved model's discrimination and calibration on the cohort in FILE, without R."""
@@ -59,11 +63,15 @@ def validate(
         if not paths or (recalibrate.exists() and any(map(recalibrate.samefile, paths))):
             raise click.UsageError("--recalibrate needs a saved MODEL, and a new name for it.")
         check_replaceable(recalibrate, "model")
+    if report:
+        from survkern.report.folder import check_free
+
+        check_free(report)
     models = [sk.load_model(path) for path in paths]
     for fitted in models:
         fitted.check_times([at], given)
     schemas, extra = [fitted.schema_ for fitted in models], [*probability, *subgroup]
-    X, y, _, weight, columns = take_validation_cohort(options, schemas, extra)
+    X, y, reading, weight, columns = take_validation_cohort(options, schemas, extra)
     first, *second = [*models, *(column_of(name, columns, len(X), name) for name in probability)]
     result = sk.validate(
         first,
@@ -79,6 +87,10 @@ def validate(
     if out:
         result.save(out)
         click.echo(f"\nThe tables are in {out}", err=True)
+    if report:
+        name = Path(paths[0]).name if paths else probability[0]
+        sk.write_validation_report(result, report, reading, name)
+        click.echo(f"Saved {report}", err=True)
     if recalibrate:
         result.recalibrated().save(recalibrate, X=X)
         click.echo(f"Saved {recalibrate}. Validate it on other patients than these.", err=True)
