@@ -31,3 +31,32 @@ def cohorts(draw, rows=(5, 40), columns=COLUMNS):
     event = random.random(n) < draw(st.sampled_from([0.2, 0.7, 1.0]))
     time[0], event[0] = 1.0, True
     return X, sk.make_target(time, event)
+
+
+FEATURES = ("competing", "entry", "strata", "weights", "groups")
+
+
+def study(rows, *features, seed=0, tick=0.05):
+    """A cohort with tied times and these of `FEATURES`: X, y, and the other arguments of fit."""
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame({"a": random.normal(size=rows), "b": random.normal(50, 10, rows)})
+    X["arm"] = random.choice(["p", "q", "r"], rows)
+    if "strata" in features:
+        X["centre"] = random.choice(["north", "south"], rows)
+    entry = random.integers(0, 3, rows) * (random.random(rows) < 0.5) * ("entry" in features) / 2
+    time = (
+        entry
+        + np.ceil(random.exponential(3 * np.exp(-X["a"] / 2 - (X["arm"] == "q") / 2)) / tick) * tick
+    )
+    status = random.choice(
+        3 if "competing" in features else 2,
+        rows,
+        p=[0.2, 0.5, 0.3] if "competing" in features else [0.3, 0.7],
+    )
+    options = {}
+    if "weights" in features:
+        options["sample_weight"] = random.uniform(0.5, 2, rows)
+    if "groups" in features:
+        options["groups"] = random.integers(0, rows // 3, rows)
+    y = sk.make_target(time, status, 1, 0, entry if "entry" in features else None)
+    return X, y, options

@@ -8,6 +8,8 @@ import pandas as pd
 from survkern.arrays import Flags, Floats, Rows
 from survkern.cohort.limits import LARGEST_NUMBER
 from survkern.errors import DataError, UnsupportedError, listing
+from survkern.solver.partial_likelihood import Likelihood
+from survkern.solver.risk_sets import RiskSets
 
 # What an outcome can have beside a time and an event, as messages name it.
 FEATURES = {
@@ -110,6 +112,14 @@ class Outcome(NamedTuple):
         first = self.time[self.event].min()
         if not np.where(self.event, self.time > first, self.time >= first).any():
             raise DataError("There are no comparable pairs: nobody outlives an event.")
+
+    def risk_sets(self) -> RiskSets:
+        """Who is at risk at each event of interest."""
+        return RiskSets.of(self.time, self.event, self.entry, self.stratum, self.weight)
+
+    def expected_events(self) -> Floats:
+        """Each row's share of the events if no covariate matters, as in the log-rank test."""
+        return Likelihood.at(self.risk_sets(), np.zeros(self.rows)).expected()
 
     def positive_time(self) -> Floats:
         """The times, with zeros moved to half the smallest positive time to have a log."""

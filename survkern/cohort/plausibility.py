@@ -19,7 +19,7 @@ _CODES |= {-9, -8, -7, -1, 9}
 def check_training(variable: Variable) -> None:
     """Name an extreme value that is a customary code, and stands far apart from the rest."""
     values = variable.values
-    if variable.kind != "continuous" or len(values) < 3:
+    if variable.kind != "continuous" or len(values) < 3 or variable.counts.sum() < 20:
         return
     for code, rest in ((values[0], values[1:]), (values[-1], values[:-1])):
         if code in _CODES:

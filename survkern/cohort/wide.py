@@ -13,8 +13,6 @@ from survkern.cohort.encoding import encode_block
 from survkern.cohort.outcome import Outcome
 from survkern.cohort.schema import column_chunks
 from survkern.errors import quoted, warn
-from survkern.solver.partial_likelihood import Likelihood
-from survkern.solver.risk_sets import RiskSets
 
 NAME = "other columns"
 NARROW = 100  # Up to this many number columns are never grouped.
@@ -53,8 +51,7 @@ def group_columns(
 
 def _describe(matrix: Floats, outcome: Outcome) -> tuple[Floats, Floats, Floats, Flags]:
     """Per column: the score test's z, the mean, the deviation, and whether it is whole numbers."""
-    sets = RiskSets.of(outcome.time, outcome.event, outcome.entry, outcome.stratum)
-    expected = Likelihood.at(sets, np.zeros(outcome.rows)).expected()
+    expected = outcome._replace(weight=None).expected_events()
     found = []
     for chunk in column_chunks(matrix):
         x = matrix[:, chunk]

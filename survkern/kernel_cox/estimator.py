@@ -119,10 +119,9 @@ class KernelCox(KernelModel):
 
     def _solve(self, cohort: Cohort, main: bool) -> tuple[CoxProblem, Posterior]:
         cohort = self._selected(cohort, main)
-        pairs, outcome = self._pairs(cohort, strong_pairs), cohort.outcome
+        pairs = self._pairs(cohort, strong_pairs)
         problem = CoxProblem(self._new_kernel(), cohort, pairs, self.penalty)
-        robust = needs_sandwich(outcome.weight if self.curves else None, outcome.group)
-        return problem, problem.solver.fit(robust, outcome.group)
+        return problem, problem.solver.fit()
 
     def _fit_cause(self, cohort: Cohort, main: bool) -> CauseFit:
         problem, found = self._solve(cohort, main)
@@ -142,7 +141,7 @@ class KernelCox(KernelModel):
         risk = total_risk(terms, problem.covariates)
         if not self.curves:
             return CauseFit(Cause(terms, details), schema, risk)
-        covariance, features = problem.errors(found, terms)
+        terms, covariance, features = problem.with_errors(found, terms, robust)
         held_out = self._held_out(cohort, problem, found, risk)
         cause = Cause(terms, details, covariance)
         return CauseFit(

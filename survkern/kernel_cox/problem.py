@@ -1,60 +1,36 @@
 """A kernel as the prior of a Cox model: on a coarse grid, and back again as fitted terms."""
 
-from typing import NamedTuple
-
 import numpy as np
 from msgspec.structs import replace
-from scipy.linalg import block_diag
 
 from survkern.arrays import Floats
 from survkern.cohort.cohort import Cohort
 from survkern.cohort.grid import FEW, coarsened
 from survkern.cohort.limits import check_memory
 from survkern.errors import DataError
+from survkern.kernel_cox.beliefs import FOR_ERRORS, FOR_ESTIMATE, Component, Family, hyperprior
 from survkern.kernels import AdaptiveKernel, AdditiveKernel, Kernel, PairwiseKernel
 from survkern.kernels.base import Pairs
 from survkern.kernels.components import BentLine, Closeness
 from survkern.kernels.terms import Gap, Main, Pair
-from survkern.models.basis import Basis
+from survkern.models.basis import Basis, side_by_side
 from survkern.models.fitted import KernelPart
 from survkern.models.terms import BlockEffect, Effect, Term, joint_design, sparse_design
 from survkern.solver.features import Features
 from survkern.solver.marginal_likelihood import PenalisedCox, Posterior, Prior
-from survkern.solver.risk_sets import RiskSets
 
-
-class Family(NamedTuple):
-    """What is believed of a kind of term before the fit. See `solver.marginal_likelihood`."""
-
-    scale: float  # The variance that one such term adds to the log hazard.
-    kappa: float
-    nu: float
-
-
-_SHARED = 1e9  # A nu so large that every term has its family's variance.
-FAMILIES = {
-    "line": Family(0.05, 1.0, 4.0),
-    "curve": Family(0.02, 1.0, 4.0),
-    "pair": Family(0.03, 1.0, _SHARED),
-    "block": Family(0.1, 0.1, _SHARED),
-    "kernel": Family(0.3, 0.5, _SHARED),  # Any kernel but the default keeps its own weights.
-}
-_COEFFICIENTS = 1000  # The curves share about this many knots.
-
-
-class _Component(NamedTuple):
-    term: int  # Its place among the kernel's terms.
-    family: tuple[str, int]  # Each pair and each block is a family of its own.
-    weight: float
-    size: int
+_KNOTS = 1000  # The curves share about this many.
 
 
 def intervals(cohort: Cohort) -> int:
-    """How many pieces a curve has: more as the events grow, and fewer among many variables."""
+    """How many pieces a curve has: more as the events grow, and fewer among many variables.
+
+    It is a multiple of 6 where it can be, which puts knots at the quartiles.
+    """
     outcome = cohort.outcome
     curves = sum(variable.kind == "continuous" for variable in cohort.predictors)
-    by_events = 1.5 * float(outcome.weights @ outcome.event) ** (1 / 3)
-    return 4 * int(np.clip(min(by_events, _COEFFICIENTS / max(curves, 1)) / 4 + 0.5, 1, 6))
+    by_events = 6 * np.clip(round(float(outcome.weights @ outcome.event) ** (1 / 3) / 3.6), 1, 5)
+    return int(max(min(by_events, _KNOTS // max(curves, 1)), 2))
 
 
 class CoxProblem:
@@ -62,75 +38,72 @@ class CoxProblem:
 
     def __init__(self, kernel: Kernel, cohort: Cohort, pairs: Pairs, penalty: float | None) -> None:
         self.kernel, self.covariates, outcome = kernel, cohort.without_strata(), cohort.outcome
-        covariates, pieces = self.covariates, intervals(cohort)
-        self.expansions = kernel.lay_out(covariates, pairs)
-        self._learned = isinstance(kernel, AdaptiveKernel) and penalty is None
-        if not self._learned:
-            kernel.weigh(covariates, outcome, self.expansions)
-        self.schema = tuple(coarsened(variable, pieces) for variable in covariates.schema)
-        self._components: list[_Component] = []
+        self._penalty, pieces = penalty, intervals(cohort)
+        self.expansions = kernel.lay_out(self.covariates, pairs)
+        kernel.weigh(self.covariates, outcome, self.expansions)
+        self.schema = tuple(coarsened(variable, pieces) for variable in self.covariates.schema)
         self.bases: list[Basis] = []
-        roots = []
+        self._components: list[Component] = []
         if isinstance(kernel, PairwiseKernel):
-            self.expansions = {0: kernel.expand(covariates)}
-            self._add(
-                0, "kernel", 1 / kernel.variance(covariates), self.expansions[0].features, penalty
-            )
+            root = self._lay_out_mixed(kernel)
         else:
             assert isinstance(kernel, AdditiveKernel)
-            weights = kernel.scales(kernel.shares_) / (kernel.unit_ if penalty is None else 1.0)
-            gaps = {term.name: k for k, term in enumerate(kernel.terms_) if isinstance(term, Gap)}
-            for k, (fine, coarse) in enumerate(zip(covariates.schema, self.schema, strict=True)):
-                term = kernel.terms_[k]
-                if isinstance(term, Main) and fine.kind != "block":
-                    exact = penalty is not None and not isinstance(
-                        term.component, Closeness | BentLine
-                    )
-                    basis, found = term.on_grid(fine if exact else coarse, kernel.gap_effects)
-                    parts = [(k, family, root) for family, root in found.items()]
-                    if term.name in gaps:  # The two levels of a gap differ by this much.
-                        parts.append((gaps[term.name], "line", 2 * np.eye(basis.size)[:, -1:]))
-                    parts = [part for part in parts if weights[part[0]] > 0]
-                    for place, family, root in parts:
-                        self._add(place, family, weights[place], root, penalty)
-                    self.bases.append(basis)
-                    roots.append(np.hstack([np.empty((basis.size, 0)), *(p[2] for p in parts)]))
-            for k, expansion in self.expansions.items():
-                family = "pair" if isinstance(kernel.terms_[k], Pair) else "block"
-                self._add(k, family, max(weights[k], 1e-12), expansion.features, penalty)
-        dense = [expansion.features for expansion in self.expansions.values()]
-        prior = self._prior(block_diag(*roots) if roots else np.empty((0, 0)), penalty)
-        size = len(prior.root) + len(prior.component)
+            root = self._lay_out_additive(kernel)
+        prior = self._prior(root)
+        size = len(root) + len(prior.component)
         check_memory(6 * size**2, "The fit", "Merge rare levels, or put columns in a block.")
-        features = sparse_design(self.bases, covariates)
-        features = features._replace(
-            dense=np.ascontiguousarray(np.hstack([features.dense, *dense]))
+        features = sparse_design(self.bases, self.covariates)
+        dense = np.hstack([features.dense, *(each.features for each in self.expansions.values())])
+        features = features._replace(dense=np.ascontiguousarray(dense))
+        self.solver = PenalisedCox(
+            features, outcome.risk_sets(), prior, penalty is None, outcome.group
         )
-        sets = RiskSets.of(
-            outcome.time, outcome.event, outcome.entry, outcome.stratum, outcome.weight
+
+    def _lay_out_mixed(self, kernel: PairwiseKernel) -> Floats:
+        self.expansions = {0: kernel.expand(self.covariates)}
+        weight = 1 / kernel.variance(self.covariates) if self._penalty is None else 1.0
+        self._components.append(
+            Component(0, "kernel", weight, self.expansions[0].features.shape[1])
         )
-        self.solver = PenalisedCox(features, sets, prior, learn=penalty is None)
+        return np.empty((0, 0))
 
-    def _add(
-        self, term: int, family: str, weight: float, columns: Floats, penalty: float | None
-    ) -> None:
-        own = family in ("pair", "block")
-        if penalty is None and (self._learned or own):
-            self._components.append(_Component(term, (family, term * own), 1.0, columns.shape[1]))
-        else:
-            self._components.append(_Component(term, ("kernel", 0), weight, columns.shape[1]))
+    def _lay_out_additive(self, kernel: AdditiveKernel) -> Floats:
+        """Returns the root of the variables' kernels, in their bases."""
+        learned = self._penalty is None
+        weights = kernel.scales(kernel.shares_) / (kernel.unit_ if learned else 1.0)
+        if learned and self.expansions:  # Pairs and blocks have their own variances.
+            weights /= max(1 - kernel.shares_[list(self.expansions)].sum(), 1e-9)
+        gaps = {term.name: k for k, term in enumerate(kernel.terms_) if isinstance(term, Gap)}
+        own_variances, roots = learned and isinstance(kernel, AdaptiveKernel), []
+        for k, (fine, coarse) in enumerate(zip(self.covariates.schema, self.schema, strict=True)):
+            if fine.kind == "block" or not isinstance(term := kernel.terms_[k], Main):
+                continue
+            on_grid = learned or isinstance(term.component, Closeness | BentLine)
+            basis, found = term.on_grid(coarse if on_grid else fine, kernel.gap_effects)
+            parts = [(k, family, root) for family, root in found.items() if weights[k] > 0]
+            if term.name in gaps:  # This is the deviation between the two levels of its kernel.
+                parts.append((gaps[term.name], "line", 2 * np.eye(basis.size)[:, -1:]))
+            for place, family, root in parts:
+                family = family if own_variances else "kernel"
+                self._components.append(Component(place, family, weights[place], root.shape[1]))
+            self.bases.append(basis)
+            roots.append(np.hstack([np.empty((basis.size, 0)), *(root for _, _, root in parts)]))
+        for k, expansion in self.expansions.items():
+            family = "pair" if isinstance(kernel.terms_[k], Pair) else "block"
+            weight, size = max(weights[k], 1e-12), expansion.features.shape[1]
+            self._components.append(Component(k, family if learned else "kernel", weight, size))
+        return side_by_side(roots)
 
-    def _prior(self, root: Floats, penalty: float | None) -> Prior:
-        if not self._components:
+    def _prior(self, root: Floats) -> Prior:
+        parts = self._components
+        if not parts:
             raise DataError("No column varies among enough patients to have an effect.")
-        _, names, weights, sizes = zip(*self._components, strict=True)
-        number = {name: k for k, name in enumerate(dict.fromkeys(names))}
-        family = np.array([number[name] for name in names])
-        scale, kappa, nu = np.array([FAMILIES[name] for name, _ in number]).T
-        if penalty is not None:
-            scale = np.full(len(scale), 1 / max(penalty, 1e-12))
-        component = np.repeat(np.arange(len(sizes)), sizes)
-        return Prior(root, component, family, np.array(weights), nu[family], scale, kappa)
+        component = np.repeat(np.arange(len(parts)), [part.size for part in parts])
+        if self._penalty is not None:
+            fixed = {"kernel": Family(1 / max(self._penalty, 1e-12), 0.0)}
+            return Prior(root, component, hyperprior(parts, fixed))
+        vaguer = hyperprior(parts, FOR_ERRORS) if any(p.family == "line" for p in parts) else None
+        return Prior(root, component, hyperprior(parts, FOR_ESTIMATE), vaguer)
 
     def weights_and_freedom(
         self, found: Posterior, terms: tuple[Term, ...]
@@ -139,7 +112,7 @@ class CoxProblem:
         kernel, owner = self.kernel, [part.term for part in self._components]
         if isinstance(kernel, PairwiseKernel):
             return kernel.parts(), found.freedom
-        if self._learned or self.expansions:
+        if any(part.family != "kernel" for part in self._components):
             variances = np.bincount(owner, found.variance, len(kernel.terms_))
             kernel.shares_ = variances / variances.sum()
         freedom = dict.fromkeys((term.name for term in terms), 0.0)
@@ -152,33 +125,52 @@ class CoxProblem:
         values, start = self.solver.prior.lift(found.coef), 0
         terms: list[Term] = []
         for basis in self.bases:
-            variable = self.covariates.variable(basis.variable)
-            neutral = self.kernel.gap_effects and variable.missing < FEW
-            terms.append(
-                Effect.centred(basis, values[start : start + basis.size], variable, neutral)
+            variable, own = (
+                self.covariates.variable(basis.variable),
+                values[start : start + basis.size],
             )
+            neutral = self.kernel.gap_effects and variable.missing < FEW
+            terms.append(Effect.centred(basis, own, variable, neutral))
             start += basis.size
-        offset = len(found.coef) - len(values)
         for expansion in self.expansions.values():
-            stop = start + expansion.features.shape[1]
-            term, span = expansion.effect(values[start:stop]), slice(start + offset, stop + offset)
-            if isinstance(term, BlockEffect):
-                variance = _new_patient_variance(
-                    expansion.features, found.covariance[span, span], found
-                )
-                term = replace(term, variance=variance)
-            terms.append(term)
-            start = stop
+            terms.append(expansion.effect(values[start : start + expansion.features.shape[1]]))
+            start += expansion.features.shape[1]
         return tuple(terms)
 
-    def errors(self, found: Posterior, terms: tuple[Term, ...]) -> tuple[Floats, Features]:
-        """The covariance of the terms' coefficients, and their design on the training rows."""
-        to_design = block_diag(
-            self.solver.prior.root, *(e.to_design for e in self.expansions.values())
-        )
+    def with_errors(
+        self, found: Posterior, terms: tuple[Term, ...], robust: bool
+    ) -> tuple[tuple[Term, ...], Floats, Features]:
+        """The terms with their blocks' variances, their covariance, and their design."""
+        covariance, root = self.solver.covariance(found, robust), self.solver.prior.root
+        updated, start = list(terms), root.shape[1]
+        for k, expansion in enumerate(self.expansions.values(), len(self.bases)):
+            span = slice(start, start := start + expansion.features.shape[1])
+            if isinstance(term := terms[k], BlockEffect):
+                variance = _new_patient_variance(expansion.features, covariance[span, span], found)
+                updated[k] = replace(term, variance=variance)
+        to_design = side_by_side([root, *(each.to_design for each in self.expansions.values())])
+        covariance = to_design @ covariance @ to_design.T
+        if self.solver.prior.for_errors is not None:
+            between = np.concatenate([_grid_error(t) for t in terms if isinstance(t, Effect)])
+            covariance[np.diag_indices(len(between))] += between**2
         dense = joint_design(terms[len(self.bases) :], self.covariates)
-        covariance = to_design @ found.covariance @ to_design.T
-        return (covariance + covariance.T) / 2, self.solver.features._replace(dense=dense)
+        return (
+            tuple(updated),
+            (covariance + covariance.T) / 2,
+            self.solver.features._replace(dense=dense),
+        )
+
+
+def _grid_error(effect: Effect) -> Floats:
+    """What a straight piece between knots may miss: the second difference at each knot.
+
+    It is nothing along a line, and large beside a step, whose place in its interval is unknown.
+    """
+    error, x, f = np.zeros(len(effect.coef)), effect.knots, effect.values
+    if effect.basis.shape == "curve" and len(x) > 6:  # With fewer, the knots are the values.
+        chord = f[:-2] + (f[2:] - f[:-2]) * (x[1:-1] - x[:-2]) / (x[2:] - x[:-2])
+        error[1:-2] = 2 * (f[1:-1] - chord)
+    return error
 
 
 def _new_patient_variance(features: Floats, covariance: Floats, found: Posterior) -> float:
@@ -186,7 +178,6 @@ def _new_patient_variance(features: Floats, covariance: Floats, found: Posterior
 
     With ``h`` its variance in the fit and ``E`` the expected events, that is ``h / (1 - E h)``.
     """
-    rows = slice(None, None, 1 + len(features) // 5000)
-    own = (features[rows] @ covariance * features[rows]).sum(axis=1)
-    left = 1 - own * found.likelihood.expected()[rows] / found.temper
+    own = (features @ covariance * features).sum(axis=1)
+    left = 1 - own * found.likelihood.expected() / found.temper
     return float(np.mean(own / np.maximum(left, 0.05)))

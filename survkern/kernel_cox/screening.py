@@ -21,7 +21,6 @@ from survkern.kernel_cox.problem import CoxProblem
 from survkern.kernels import AdaptiveKernel
 from survkern.kernels.base import Pairs
 from survkern.kernels.terms import Pair
-from survkern.solver.partial_likelihood import needs_sandwich
 
 PRIOR_VARIANCE = 0.05  # Of the log hazard that a real interaction adds.
 MOST_PAIRS = 5
@@ -31,7 +30,7 @@ _MOST_LEVELS = 10
 
 def strong_pairs(cohort: Cohort) -> Pairs:
     """The pairs, admitted one at a time, with the model refitted after each."""
-    outcome, covariates = cohort.outcome, cohort.covariates
+    covariates = cohort.covariates
     usable = {
         v.name
         for v in cohort.predictors
@@ -44,7 +43,7 @@ def strong_pairs(cohort: Cohort) -> Pairs:
     while len(admitted) < MOST_PAIRS and len(usable) > 1:
         with quietly():
             problem = CoxProblem(AdaptiveKernel(), cohort, admitted, None)
-        found = problem.solver.fit(needs_sandwich(None, outcome.group), outcome.group)
+        found = problem.solver.fit()
         if not admitted:
             ranked = sorted(problem.terms(found), key=lambda term: -term.spread)
             leading = [term.name for term in ranked if term.name in usable][:MOST_VARIABLES]
@@ -64,7 +63,7 @@ def strong_pairs(cohort: Cohort) -> Pairs:
                 cross = prior.project(
                     np.column_stack([features.total(w.copy()) for w in weighted.T])
                 )
-                information = z.T @ weighted - cross.T @ found.covariance @ cross
+                information = z.T @ weighted - (half := found.whitening @ cross).T @ half
                 sizes, vectors = np.linalg.eigh(information)
                 sizes, score = np.maximum(sizes, 0), residuals @ z @ vectors
                 fit = score**2 / (sizes + 1 / PRIOR_VARIANCE) - np.log1p(PRIOR_VARIANCE * sizes)

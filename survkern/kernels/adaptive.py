@@ -90,6 +90,8 @@ class AdaptiveKernel(AdditiveKernel):
 
 def _expected_events(outcome: Outcome) -> Floats:
     """``e``: the sum of events over patients at risk, across each patient's follow-up."""
+    if outcome.entry is not None or outcome.stratum is not None:
+        return outcome.expected_events()
     order, weight = np.argsort(outcome.time), outcome.weights
     time = outcome.time[order]
     place = np.append(0, (time[1:] > time[:-1]).cumsum())

@@ -79,7 +79,9 @@ def with_curves(
     outcome, hazards = cohort.outcome, next((f.hazards for f in fits if f.hazards), None)
     if isinstance(hazards, str):
         return replace(model, hazards=hazards)
-    model = replace(model, hazards=hazards or _proportional(cohort, fits, coarse_times))
+    model = replace(
+        model, hazards=hazards or _proportional(cohort, fits, coarse_times, model.coarse)
+    )
     if len(fits) > 1 or cohort.strata:
         middle = float(f"{np.median(outcome.time[outcome.event]):.2g}")
         model = replace(model, reference_time=min(middle, float(model.ends().min())))
@@ -92,11 +94,13 @@ def with_curves(
     return replace(model, cut_points=groups.cut_points(model.ranking_of(risks, patients), weight))
 
 
-def _proportional(cohort: Cohort, fits: Sequence[CauseFit], coarse: bool) -> ProportionalHazards:
+def _proportional(
+    cohort: Cohort, fits: Sequence[CauseFit], coarse: bool, hidden: bool
+) -> ProportionalHazards:
     outcome, scores = cohort.outcome, [fit.scores() for fit in fits]
     if any(score.features is None for score in scores):
         scores = [Scores(score.eta) for score in scores]
-    baselines = estimate_baselines(outcome, scores, coarse)
+    baselines = estimate_baselines(outcome, scores, coarse, hidden)
     keys = strata_of(cohort.covariates, cohort.strata)[0] if cohort.strata else np.empty((1, 0))
     if empty := sum(not baseline.hazard[0].any() for baseline in baselines):
         warn(f"{empty} of the strata have no events, so their predicted risk is zero. Merge them.")

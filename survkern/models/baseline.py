@@ -13,7 +13,6 @@ from survkern.cohort.outcome import Outcome
 from survkern.cohort.schema import tally
 from survkern.solver.features import Features, add_rows
 from survkern.solver.partial_likelihood import Likelihood
-from survkern.solver.risk_sets import RiskSets
 
 INTERVALS = 50
 THINNED_TERMS = 2000
@@ -123,7 +122,7 @@ def round_up(time: float) -> float:
 def coarse_baseline(baseline: Baseline, late: bool) -> Baseline:
     """A baseline with a step at each event time, on a coarse grid."""
     if baseline.events is None:
-        return baseline
+        return hide_the_end(baseline)
     times, counts = baseline.times[baseline.events > 0], baseline.events[baseline.events > 0]
     grid = coarse_grid(times, counts, baseline.times[-1], late)
     coarse = baseline.merged(*grid, grid.segment_of(baseline.times))
@@ -165,8 +164,12 @@ class Scores(NamedTuple):
     design_effect: float = 1.0  # How much clustering inflates a variance.
 
 
-def estimate_baselines(outcome: Outcome, scores: Sequence[Scores], coarse: bool) -> list[Baseline]:
+def estimate_baselines(
+    outcome: Outcome, scores: Sequence[Scores], coarse: bool, hidden: bool
+) -> list[Baseline]:
     """One baseline per stratum, as R's ``survfit`` gives it, but for the grid if it is coarse.
+
+    With ``hidden``, an end of follow-up that only a few patients share is rounded up.
 
     Term ``e`` of the partial likelihood adds ``h_e = m_e / S0_e`` to the hazard, and
     ``m_e / S0_e^2`` to its variance (Tsiatis, 1981).
@@ -178,16 +181,11 @@ def estimate_baselines(outcome: Outcome, scores: Sequence[Scores], coarse: bool)
     hazard, variance = np.zeros((2, len(scores), starts[-1]))
     drifts = []
     for k, (cause, score) in enumerate(zip(outcome.by_cause(), scores, strict=True)):
-        sets = RiskSets.of(cause.time, cause.event, cause.entry, cause.stratum, cause.weight)
+        sets = cause.risk_sets()
         times = np.split(sets.time, sets.stratum.searchsorted(np.arange(1, len(grids))))
         places = [s + grid.segment_of(t) for s, grid, t in zip(starts, grids, times, strict=False)]
         segment, here = np.concatenate(places)[sets.set_of], Likelihood.at(sets, score.eta)
         steps = here.steps()
-        if len(scores) > 1:  # R's multi-state curves divide tied events by their mean total.
-            steps = (
-                sets.mass
-                / (np.bincount(sets.set_of, here.totals) / np.bincount(sets.set_of))[sets.set_of]
-            )
         hazard[k] = np.bincount(segment, steps, starts[-1])
         variance[k] = np.bincount(segment, steps / here.totals, starts[-1]) * score.design_effect
         if score.features is not None:
@@ -202,7 +200,7 @@ def estimate_baselines(outcome: Outcome, scores: Sequence[Scores], coarse: bool)
         baseline = Baseline(*grid, hazard[:, at], known, tuple(drift[at] for drift in drifts))
         if not coarse:
             baseline = replace(baseline, events=np.append(events, 0.0)[: len(grid.times)])
-        elif part.weights[part.time == grid.times[-1]].sum() < FEW:
+        elif hidden and part.weights[part.time == grid.times[-1]].sum() < FEW:
             baseline = hide_the_end(baseline)
         baselines.append(baseline)
     return baselines

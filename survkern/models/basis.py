@@ -1,5 +1,6 @@
 """How one variable's effect follows from its values at a few knots."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import msgspec
@@ -101,3 +102,14 @@ class Basis(msgspec.Struct, frozen=True, eq=False):
             result = np.interp(x, self.knots, coef[:-1])
         result[np.isnan(x)] = coef[-1]
         return result
+
+
+def side_by_side(matrices: Sequence[Floats]) -> Floats:
+    """A block-diagonal matrix, which maps each term's coefficients by itself."""
+    whole = np.zeros(np.sum([(0, 0), *(matrix.shape for matrix in matrices)], axis=0))
+    row = column = 0
+    for matrix in matrices:
+        height, width = matrix.shape
+        whole[row : row + height, column : column + width] = matrix
+        row, column = row + height, column + width
+    return whole

@@ -6,8 +6,6 @@ from scipy.special import chdtrc
 from survkern.cohort.cohort import Cohort
 from survkern.cohort.grid import FEW
 from survkern.errors import quoted, warn
-from survkern.solver.partial_likelihood import Likelihood
-from survkern.solver.risk_sets import RiskSets
 
 LEVEL = 0.01  # For all the variables with gaps together.
 
@@ -18,8 +16,7 @@ def warn_if_informative(cohort: Cohort) -> None:
     if not names:
         return
     outcome = cohort.outcome
-    sets = RiskSets.of(outcome.time, outcome.event, outcome.entry, outcome.stratum)
-    expected = Likelihood.at(sets, np.zeros(outcome.rows)).expected()
+    expected = outcome._replace(weight=None).expected_events()
     gaps = np.array([np.isnan(cohort.covariates[name]) for name in names])
     among_gaps = gaps @ expected
     variance = np.maximum(among_gaps * (1 - among_gaps / expected.sum()), 1e-9)

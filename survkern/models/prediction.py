@@ -209,23 +209,37 @@ class Predictor(CohortEstimator):
 
     def predict_survival_function(self, X: Any, return_array: bool = False) -> NDArray[Any]:
         """Survival curves as scikit-survival's step functions, or as rows over `unique_times_`."""
-        return self._steps(self.predict_survival(X, self.unique_times_), return_array)
+        return self._functions(X, return_array, _survival_of)
 
     def predict_cumulative_hazard_function(
         self, X: Any, return_array: bool = False
     ) -> NDArray[Any]:
         """Cumulative hazards, in the same forms as `predict_survival_function`."""
-        hazards = self._over(X, self.unique_times_, 0.0, lambda g, at: g.cumulative_hazard(at))
-        return self._steps(hazards, return_array)
+        return self._functions(X, return_array, np.asarray)
 
-    def _steps(self, table: pd.DataFrame, return_array: bool) -> NDArray[Any]:
-        values = np.require(table.to_numpy(), requirements="W")
+    def _functions(
+        self, X: Any, return_array: bool, of: Callable[[Floats], Floats]
+    ) -> NDArray[Any]:
+        model, patients, times = self._model, self.read(X), self.unique_times_
+        model.warn_of_curves(0.0)
+        values = model.over(
+            patients, times, 0.0, lambda group, _: of(group.cumulative_hazard(times))
+        )
         if return_array:
             return values
         from sksurv.functions import StepFunction
 
-        times = table.columns.to_numpy()
-        return np.array([StepFunction(times, row) for row in values], object)
+        from survkern.models.functions import SmoothFunction
+
+        functions = np.empty(patients.rows, object)
+        for rows, group in model.grouped(model.risks(patients), model.stratum_of(patients), 0.0):
+            for k, row in enumerate(rows):
+                if isinstance(group, Proportional) and not group.baseline.stepped.all():
+                    patient = group._replace(eta=group.eta[k : k + 1])
+                    functions[row] = SmoothFunction(times, values[row], patient, of)
+                else:
+                    functions[row] = StepFunction(times, values[row])
+        return functions
 
     def survival_of_risk(self, risk: Floats, times: Floats) -> Floats:
         """Survival for given risks, one row each, at times that have been checked."""
@@ -248,6 +262,10 @@ def log_limits(hazard: Floats, se: Floats, z: float) -> tuple[Floats, Floats]:
     """A cumulative hazard's limits, which are symmetric on the log scale."""
     factor = np.exp(np.minimum(z * se / np.where(hazard > 0, hazard, np.inf), 100))
     return hazard / factor, hazard * factor
+
+
+def _survival_of(hazard: Floats) -> Floats:
+    return np.exp(-hazard)
 
 
 def normal_quantile(level: float) -> float:

@@ -31,7 +31,7 @@ def score_test(
     parts = {t.name: _columns(t, x, patients) for t, x in zip(terms, effects, strict=True)}
     matrix = np.hstack([np.empty((outcome.rows, 0)), *parts.values()])
     features = Features.of((matrix - matrix.mean(axis=0)) / matrix.std(axis=0))
-    sets = RiskSets.of(outcome.time, outcome.event, outcome.entry, outcome.stratum, outcome.weight)
+    sets = outcome.risk_sets()
     here = Likelihood.at(sets, slope * sum(effects, np.zeros(outcome.rows)))
     g = _kaplan_meier_before(outcome, sets.time)
     by_term, at_event = g[sets.set_of], np.append(g, 0.0)[sets.last] * sets.event

@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import block_diag
 from scipy.special import ndtr
 
 from survkern import r
@@ -18,6 +17,7 @@ from survkern.cohort.grid import neighbourhood_means
 from survkern.cohort.outcome import Labels, Outcome
 from survkern.errors import RError, RWarning, UnsupportedError, check_choice, quoted, warn
 from survkern.models.assembly import CauseFit, assemble
+from survkern.models.basis import side_by_side
 from survkern.models.design import Design
 from survkern.models.estimator import SurvivalModel
 from survkern.models.fitted import Cause, RegressionDetails
@@ -87,8 +87,9 @@ class Regression(SurvivalModel):
             return CauseFit(Cause(terms, details), covariates.schema, risk, hazards=hazards)
         if not self.curves:
             return CauseFit(Cause(terms, details), covariates.schema, risk)
-        to_bases = block_diag(*maps)
-        cause = Cause(terms, details, to_bases @ fit.covariance[:-2, :-2] @ to_bases.T)
+        to_bases = side_by_side(maps)
+        covariance = to_bases @ fit.covariance[:-2, :-2] @ to_bases.T
+        cause = Cause(terms, details, (covariance + covariance.T) / 2)
         return CauseFit(cause, covariates.schema, risk, features=design_of(terms, covariates))
 
     def best_fit(self, design: Design, outcome: Outcome) -> r.Fit:

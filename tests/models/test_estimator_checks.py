@@ -28,6 +28,9 @@ def survival(y):
 class SVM(Scored, sk.SurvivalSVM): ...
 
 
+class KernelCox(Scored, sk.KernelCox): ...
+
+
 class Cox(Scored, sk.CoxPH): ...
 
 
@@ -51,7 +54,17 @@ class Subsets(AnyTarget, sk.SubsetSelector): ...
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @parametrize_with_checks(
-    [SVM(), Cox(), AFT(), Clinical(), Linear(), Ensemble(), Significance(), Subsets(cv=2)]
+    [
+        SVM(),
+        KernelCox(),
+        Cox(),
+        AFT(),
+        Clinical(),
+        Linear(),
+        Ensemble(),
+        Significance(),
+        Subsets(cv=2),
+    ]
 )
 def test_scikit_learns_checks(estimator, check, monkeypatch):
     check(estimator)

@@ -100,7 +100,7 @@ def test_separation_names_the_column(veteran, model):
     X, y = veteran
     hostile = 'cured"); stop("x'
     with pytest.warns(sk.RWarning, match=r"effect of 'cured.*may be infinite") as caught:
-        model.fit(X.assign(**{"constant": 1, hostile: ~y["event"]}), y)
+        model.fit(X.assign(**{"constant": 1, hostile: ~y["event"] & (X.index > 15)}), y)
     assert model.unstable_ == [hostile]
     if isinstance(model, sk.CoxPH):
         assert f"before variable '{hostile}TRUE'" in str(caught[0].message)

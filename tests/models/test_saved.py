@@ -1,3 +1,4 @@
+import collections
 import errno
 import hashlib
 import json
@@ -29,6 +30,14 @@ def everything(model, X):
     )
 
 
+def all_predictions(model, X):
+    parts = [everything(model, X), model.predict_incidence(X, [400]).add_prefix("incidence ")]
+    if model.fitted_.has_errors:
+        limits = zip(("lower ", "upper "), model.incidence_interval(X, [400]), strict=True)
+        parts += [limit.add_prefix(name) for name, limit in limits]
+    return pd.concat(parts, axis="columns")
+
+
 @pytest.mark.parametrize(
     "model",
     [
@@ -38,20 +47,30 @@ def everything(model, X):
         sk.SurvivalSVM(
             sk.EnsembleKernel(sk.AFT("weibull")), selector=sk.SubsetSelector(keep=["age"])
         ),
+        sk.KernelCox(strata="sex", interactions=[["age", "ph.ecog"]]),
+        sk.KernelCox("clinical", penalty=1.0),
+        sk.CoxPH(splines=True),
+        sk.AFT(),
     ],
 )
+@pytest.mark.filterwarnings("ignore::survkern.errors.DataWarning")
 def test_a_loaded_model_is_the_same_model(lung, model):
     X, y = lung
-    model.fit(X, y).save("model.json")
+    assert model.fit(X, y).save("model.json", exact=True) == (0, 0)
     loaded = sk.load_model("model.json")
     assert everything(loaded, X).equals(everything(model, X))
     assert repr(loaded) == repr(model)
-    assert (loaded.kernel_(X) == model.kernel_(X)).all()
     assert loaded.importance_.equals(model.importance_)
-    if model.rank_ratio < 1:
+    if hasattr(model, "kernel_"):
+        assert loaded.kernel_.weights_.equals(model.kernel_.weights_)
+    if hasattr(model, "summary"):
+        assert loaded.summary().equals(model.summary())
+    if getattr(model, "rank_ratio", 1) < 1:
         assert (loaded.predict_time(X) == model.predict_time(X)).all()
-    loaded.save("again.json")
-    assert Path("again.json").read_bytes() == Path("model.json").read_bytes()
+    for exact in (True, False):
+        model.save("model.json", exact)
+        sk.load_model("model.json").save("again.json", exact)
+        assert Path("again.json").read_bytes() == Path("model.json").read_bytes()
     with pytest.raises(sk.DataError, match="no patients' scores"):
         loaded.out_of_fold_risk()
 
@@ -61,6 +80,25 @@ def test_version_1_still_opens():
     expected = pd.read_csv(FIXTURES / "model-v1-predictions.csv")
     X = sk.read_patients(FIXTURES / "model-v1-patients.csv", model)
     assert everything(model, X).to_numpy() == pytest.approx(expected.to_numpy(), rel=1e-12)
+
+
+def test_version_1_keeps_its_kernel_and_can_be_saved_again():
+    model = sk.load_model(FIXTURES / "model-v1.json")
+    X = sk.read_patients(FIXTURES / "model-v1-patients.csv", model)
+    assert np.linalg.eigvalsh(model.kernel_(X)).min() > 0
+    assert (len(model.cv_scores_), model.converged_) == (7, True)
+    with pytest.warns(sk.DataWarning, match="version 1 file"):
+        model.save("model.json")
+    assert everything(sk.load_model("model.json"), X).equals(everything(model, X))
+
+
+@pytest.mark.filterwarnings("ignore::survkern.errors.DataWarning")
+@pytest.mark.parametrize("name", ["kernel-cox", "svm", "cox", "aft"])
+def test_version_2_still_opens(name):
+    model = sk.load_model(FIXTURES / f"model-v2/{name}.json")
+    X = pd.read_csv(FIXTURES / "model-v2/patients.csv")
+    expected = pd.read_csv(FIXTURES / f"model-v2/{name}.csv")
+    assert all_predictions(model, X).to_numpy() == pytest.approx(expected.to_numpy(), rel=1e-10)
 
 
 def test_neither_a_file_nor_a_pickle_holds_the_rows(simulated):
@@ -87,7 +125,7 @@ def test_reformatting_is_no_damage():
         (lambda text: "[" * 100_000, "damaged"),
         (lambda text: '{"a": 1}', "not a survkern model"),
         (lambda text: text.replace('"missing":0', '"missing":1'), "checksum"),
-        (lambda text: text.replace('"version":1', '"version":2'), "newer survkern"),
+        (lambda text: text.replace('"version":1', '"version":3'), "newer survkern"),
         (lambda text: text.replace('"version":1', '"version":0'), "no format version 0"),
     ],
 )
@@ -97,9 +135,26 @@ def test_refusals(change, message):
         sk.load_model("model.json")
 
 
-@given(st.data())
-def test_any_edit_that_keeps_the_checksum_is_refused_or_predicts(data):
-    file = json.loads((FIXTURES / "model-v1.json").read_text())
+EDITED = {
+    "model-v1.json": "model-v1-patients.csv",
+    **{
+        f"model-v2/{name}.json": "model-v2/patients.csv"
+        for name in ("kernel-cox", "svm", "cox", "aft")
+    },
+}
+
+
+@pytest.mark.filterwarnings("ignore::survkern.errors.DataWarning")
+def test_any_edit_that_keeps_the_checksum_is_refused_or_predicts():
+    endings = collections.Counter()
+    given(st.sampled_from(list(EDITED)), st.data())(
+        lambda name, data: endings.update([edit(name, data)])
+    )()
+    assert min(endings["refused"], endings["predicted"]) > 0.05 * endings.total()
+
+
+def edit(name, data):
+    file = json.loads((FIXTURES / name).read_text())
     parent, key = file, "model"
     while isinstance(parent[key], dict | list) and parent[key] and data.draw(st.integers(0, 9)):
         parent = parent[key]
@@ -113,10 +168,11 @@ def test_any_edit_that_keeps_the_checksum_is_refused_or_predicts(data):
     Path("model.json").write_bytes(msgspec.json.encode(file))
     try:
         model = sk.load_model("model.json")
-        result = everything(model, sk.read_patients(FIXTURES / "model-v1-patients.csv", model))
+        result = all_predictions(model, pd.read_csv(FIXTURES / EDITED[name]))
     except sk.DataError:
-        return
+        return "refused"
     assert np.isfinite(result.drop(columns="median")).all(axis=None)
+    return "predicted"
 
 
 def test_a_full_disk_leaves_the_old_model(simulated, monkeypatch):

@@ -5,6 +5,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 import survkern as sk
 from survkern.r import session
+from tests.cohorts import FEATURES, study
 from tests.references import in_r
 
 
@@ -30,7 +31,30 @@ def test_significance_in_most_folds(lung, regression):
 
 def test_a_separated_variable_is_significant(lung):
     X, y = lung
-    assert "cured" in sk.SignificanceSelector().fit(X.assign(cured=~y["event"]), y).selected_
+    assert (
+        "cured"
+        in sk.SignificanceSelector()
+        .fit(X.assign(cured=~y["event"] & (X.index % 2 == 0)), y)
+        .selected_
+    )
+
+
+def test_a_regression_that_cannot_support_its_tests_is_refused():
+    def kept(columns):
+        X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, columns)))
+        return sk.SignificanceSelector().fit(X, sk.make_cohort(200)[1]).selected_
+
+    with pytest.raises(sk.DataError, match="140 events cannot support tests of 250"):
+        kept(250)
+    assert len(kept(20)) <= 4
+
+
+@pytest.mark.parametrize("selector", [sk.SignificanceSelector(), sk.SubsetSelector()])
+def test_selection_honours_the_whole_outcome(selector):
+    X, y, options = study(400, *FEATURES)
+    model = sk.KernelCox(strata="centre", selector=selector).fit(X, y, **options)
+    assert {"a", "centre"} <= set(model.selector_.selected_)
+    assert model.predict_incidence(X, 3).notna().all(axis=None)
 
 
 def test_something_is_always_selected(veteran):

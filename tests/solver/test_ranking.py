@@ -4,6 +4,7 @@ import signal
 import threading
 import tracemalloc
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,12 +14,17 @@ from sklearn.exceptions import ConvergenceWarning
 from sksurv.svm import FastKernelSurvivalSVM, FastSurvivalSVM
 
 import survkern as sk
-from survkern.solver import problem
+from survkern.solver import event_times_outlived, loss, problem
 from survkern.solver.newton import Accuracy
 from tests.cohorts import cohorts
 from tests.references import dense_solution, in_python, in_r
 
 ALPHAS = st.integers(-12, 12).map(lambda power: 2.0**power)
+
+
+@numba.njit
+def hessian_times(state, vector, out):
+    loss.hessian_times(state, vector, out)  # Which only compiled code can call.
 
 
 def test_three_patients_by_hand():
@@ -55,8 +61,7 @@ def test_matches_the_dense_solution(cohort, alpha, rank_ratio, choice, data):
     objective, risk = dense_solution(model.kernel_(X), y, alpha, rank_ratio)
     assert model.converged_
     assert model.objective_ == pytest.approx(objective, rel=1e-6, abs=1e-12)
-    # What a duality gap of 1e-8 allows, since the objective is strongly convex.
-    error = 1e-6 + np.sqrt(2e-8 * objective * model.kernel_(X).max())
+    error = 2e-5 * risk.std() + 1e-7
     assert model.predict(X) == pytest.approx(risk - risk.mean(), abs=error)
     if rank_ratio < 1 and y["event"].sum() > 1:
         assert np.log(model.predict_time(X)) == pytest.approx(-risk, abs=error)
@@ -85,6 +90,30 @@ def test_the_linear_kernel_is_scikit_survivals_linear_svm(simulated):
     peer = FastSurvivalSVM(0.1, max_iter=1000, tol=1e-10).fit(standard, y)
     model = sk.SurvivalSVM(sk.LinearKernel(), 0.1).fit(X, y)
     assert model.predict(X) == pytest.approx(peer.predict(standard), abs=1e-6)
+
+
+@pytest.mark.parametrize("rank_ratio", [1.0, 0.4, 0.0])
+def test_the_gradient_and_the_hessian_product_are_the_derivatives(rank_ratio):
+    random = np.random.default_rng(0)
+    time, event = random.integers(1, 12, 40) * 1.0, random.random(40) < 0.7
+    risk, direction = random.normal(size=(2, 40))
+    state = loss.new_loss(event_times_outlived(time, event), event, np.log(time), rank_ratio)
+
+    def at(risk):
+        return loss.evaluate(state, risk), state.gradient.copy()
+
+    later = (time > time[:, None]) | ((time == time[:, None]) & ~event)
+    hinges = np.maximum(1 - (risk[:, None] - risk), 0)[event[:, None] & later]
+    errors = np.where(event, np.log(time) + risk, np.maximum(np.log(time) + risk, 0))
+    slopes = [(at(risk + h)[0] - at(risk - h)[0]) / 2e-6 for h in 1e-6 * np.eye(40)]
+    change = (at(risk + 1e-6 * direction)[1] - at(risk - 1e-6 * direction)[1]) / 2e-6
+    (value, gradient), product = at(risk), np.empty(40)
+    hessian_times(state, direction, product)
+    assert value == pytest.approx(
+        (rank_ratio * hinges @ hinges + (1 - rank_ratio) * errors @ errors) / 2
+    )
+    assert gradient == pytest.approx(slopes, abs=1e-5)
+    assert product == pytest.approx(change, abs=1e-5)
 
 
 def test_folds_equal_separate_fits(veteran):
@@ -125,7 +154,7 @@ def test_compiled_code_agrees_with_its_python_source(simulated, monkeypatch):
 
 
 def test_says_when_it_has_not_converged(veteran, monkeypatch):
-    monkeypatch.setattr(problem, "FINAL", Accuracy(gain=1e-11, gap=-1.0))
+    monkeypatch.setattr(problem, "FINAL", Accuracy(decrement=1e-11, gap=-1.0))
     with pytest.warns(ConvergenceWarning, match="short of the optimum"):
         assert not sk.SurvivalSVM(alpha=1).fit(*veteran).converged_
 

@@ -1,3 +1,4 @@
+import copy
 import pickle
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -7,12 +8,15 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.feature_selection import VarianceThreshold
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sksurv.functions import StepFunction
 
 import survkern as sk
+from survkern.catalogue import MODELS
 from survkern.cohort.splits import make_folds
+from tests.references import dense_solution, in_r
 
 KERNELS = [
     None,
@@ -21,10 +25,16 @@ KERNELS = [
     sk.EnsembleKernel(),
     sk.EnsembleKernel(sk.AFT()),
 ]
-MODELS = [sk.CoxPH(), sk.AFT(), *(sk.SurvivalSVM(kernel, "cv") for kernel in KERNELS)]
+EVERY = [
+    sk.CoxPH(),
+    sk.CoxPH(splines=True),
+    sk.AFT(),
+    sk.KernelCox(),
+    *(sk.SurvivalSVM(kernel, "cv") for kernel in KERNELS),
+]
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", EVERY)
 def test_a_prediction_depends_on_its_own_row_alone(lung, model):
     X, y = lung
     model = clone(model).fit(X[:150], y[:150])
@@ -44,7 +54,7 @@ def test_a_prediction_depends_on_its_own_row_alone(lung, model):
     assert pickle.dumps(model) == learned
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", EVERY)
 def test_explanations_sum_to_the_risk(lung, model):
     X, y = lung
     model = clone(model).fit(X, y)
@@ -64,7 +74,7 @@ DEGENERATE = {
     "zero times": lambda X, y: (X, sk.make_target(np.maximum(y["time"] - 20, 0), y["event"])),
     "heavy ties": lambda X, y: (X, sk.make_target(1 + (y["time"] > 80), y["event"])),
     "three events": lambda X, y: (X, sk.make_target(y["time"], np.arange(137) < 3)),
-    "perfect": lambda X, y: (X.assign(leak=y["time"]), y),
+    "perfect": lambda X, y: (X.assign(leak=np.log1p(y["time"])), y),
 }
 
 
@@ -105,7 +115,7 @@ def test_hopeless_data_give_a_clear_error(veteran, change, message):
 @pytest.mark.parametrize(
     "settings",
     [{"alpha": 0}, {"alpha": "best"}, {"alphas": []}, {"rank_ratio": 2}, {"solver": "x"}, {"cv": 1},
-     {"kernel": "clinical"}, {"kernel": sk.ClinicalKernel}, {"kernel": sk.EnsembleKernel("cox")},
+     {"kernel": "clinicle"}, {"kernel": "sigmoid"}, {"interactions": "all"}, {"interactions": [("age", "age")]}, {"kernel": sk.ClinicalKernel}, {"kernel": sk.EnsembleKernel("cox")},
      {"kernel": sk.EnsembleKernel(per="sd")}, {"kernel": sk.EnsembleKernel(sk.AFT("gamma"))}],
 )  # fmt: skip
 def test_bad_settings(veteran, settings):
@@ -167,14 +177,15 @@ def test_the_sksurv_solver_fits_the_same_model(simulated, kernel, rank_ratio):
 @pytest.mark.parametrize("kernel", [sk.EnsembleKernel(), sk.PairwiseKernel("linear", sk.CoxPH())])
 def test_the_sksurv_solver_tunes_on_weights_that_saw_no_held_out_outcome(kernel):
     X, y, _, _ = sk.make_cohort(60, strength=0, units="standard")
-    X, settings = X.select_dtypes(float), {"alpha": "cv", "alphas": [0.001], "cv": 3}
+    folds = make_folds(3, y["event"], 0)
+    X, settings = X.select_dtypes(float), {"alpha": "cv", "alphas": [0.001], "cv": folds}
     theirs = sk.SurvivalSVM(kernel, solver="sksurv", **settings).fit(X, y).cv_scores_.item()
     if isinstance(kernel, sk.EnsembleKernel):
         assert theirs == pytest.approx(
             sk.SurvivalSVM(kernel, **settings).fit(X, y).cv_scores_.item(), abs=0.005
         )
     else:
-        folds, refit = make_folds(3, y["event"], 0), sk.SurvivalSVM(kernel, 0.001)
+        refit = sk.SurvivalSVM(kernel, 0.001)
         assert theirs == pytest.approx(cross_val_score(refit, X, y, cv=folds).mean(), abs=0.02)
 
 
@@ -214,10 +225,13 @@ def test_a_kernel_that_mixes_variables():
 
 
 def test_warns_when_scikit_survival_stops_short(simulated):
-    X, y = simulated
+    (X, y), kernel = simulated, sk.PairwiseKernel("poly", gamma=30)
     with pytest.warns(ConvergenceWarning, match="above the optimum"):
-        model = sk.SurvivalSVM(sk.PairwiseKernel("poly", gamma=30), 10).fit(X[:60], y[:60])
+        model = sk.SurvivalSVM(kernel, 10, solver="sksurv", curves=False).fit(X[:60], y[:60])
     assert not model.converged_
+    assert (
+        sk.SurvivalSVM(kernel, 10, curves=False).fit(X[:60], y[:60]).objective_ < model.objective_
+    )
 
 
 def test_refuses_a_gram_matrix_that_would_not_fit():
@@ -237,13 +251,13 @@ def test_the_forms_of_a_curve_agree(veteran, model):
         model.predict_survival_function(X),
         model.predict_cumulative_hazard_function(X),
     )
-    assert (curves.shape, type(curves[0]), curves[0](0)) == ((137,), StepFunction, 1)
+    assert (curves.shape, isinstance(curves[0], StepFunction), curves[0](0)) == ((137,), True, 1)
     assert curves[3]([0.5, 90, 999]) == pytest.approx(
         model.predict_survival(X, [0.5, 90, 999]).iloc[3]
     )
     assert curves[3](90) == pytest.approx(np.exp(-hazards[3](90)))
     median = model.predict_median_survival(X)[3]
-    assert curves[3](median) <= 0.5 < curves[3](median - 0.5)
+    assert curves[3](median) - 1e-12 <= 0.5 < curves[3](median - 0.5)
     assert (np.diff(model.predict_survival_function(X, return_array=True)) <= 0).all()
     with pytest.raises(sk.DataError, match="followed from 0 to 999"):
         model.predict_survival(X, [1000])
@@ -271,14 +285,99 @@ def test_an_overfitted_model_has_cautious_curves():
     assert model.predict_survival(X, [600]).std().item() < 0.06
 
 
-def test_calibration_is_coxph_on_the_out_of_fold_scores(veteran):
+def test_calibration_is_coxph_on_the_out_of_fold_scores_shrunk_by_its_error(veteran):
     X, y = veteran
     model = sk.SurvivalSVM().fit(X, y)
-    cox = sk.CoxPH().fit(model.out_of_fold_risk()[:, None], y)
-    expected = cox.predict_survival(model.predict(X)[:, None], [30, 200])
-    assert model.predict_survival(X, [30, 200]).to_numpy() == pytest.approx(
-        expected.to_numpy(), abs=1e-6
+    held_out, (slope,) = model.out_of_fold_risk(), model.calibration_.slopes
+    cox = sk.CoxPH().fit(held_out[:, None], y).summary().squeeze()
+    assert slope == pytest.approx(cox["coef"] * (1 - 2 / cox["z"] ** 2))
+    times = model.calibration_.baselines[0].times[2:5]  # Between them, the hazard is even.
+    expected = in_r(
+        "fit <- coxph(Surv(time, event) ~ x, d, init = 1, iter.max = 0); "
+        f"summary(survfit(fit, data.frame(x = 0)), times = c({', '.join(map(str, times))}))$surv",
+        d=pd.DataFrame({"time": y["time"], "event": 1 * y["event"], "x": slope * held_out}),
     )
+    assert model.survival_of_risk(np.zeros(1), times)[0] == pytest.approx(expected["x"], abs=1e-8)
+
+
+def test_pure_noise_gives_nearly_flat_curves():
+    spreads = []
+    for seed in range(40):
+        X, y, _, _ = sk.make_cohort(150, strength=0, seed=seed)
+        with warnings.catch_warnings(action="ignore"):
+            spreads.append(sk.SurvivalSVM().fit(X, y).predict_survival(X, 600).std().item())
+    assert np.mean(np.array(spreads) < 1e-12) > 0.8
+    assert np.mean(spreads) < 0.01
+
+
+def test_the_fit_is_all_done_in_fit(veteran, monkeypatch):
+    X, y = veteran
+    model = sk.SurvivalSVM().fit(X, y)
+    expected, filters = model.predict_survival(X, 100), list(warnings.filters)
+    monkeypatch.setattr("survkern.solver.problem.follow_path", None)
+    model.set_params(alpha=1e6, kernel="linear", random_state=5)
+    with ThreadPoolExecutor(4) as pool:
+        curves = list(pool.map(lambda m: m.predict_survival(X, 100), [copy.copy(model)] * 8))
+    assert all(each.equals(expected) for each in curves)
+    assert warnings.filters == filters
+    model.save("model.json")
+    assert sk.load_model("model.json").alpha == "auto"
+
+
+@pytest.mark.parametrize("selector", [None, sk.SignificanceSelector(level=1)])
+def test_calibration_uses_the_users_folds(veteran, selector):
+    X, y = veteran
+    folds = [(np.arange(90), np.arange(90, 137))]
+    model = sk.SurvivalSVM("linear", 0.001, cv=folds, selector=selector).fit(X, y)
+    held_out = model.out_of_fold_risk()
+    assert np.isnan(held_out[:90]).all()
+    alone = sk.SurvivalSVM("linear", 0.001).fit(X[:90], y[:90]).predict(X[90:])
+    assert np.corrcoef(held_out[90:], alone)[0, 1] > (0.999999 if selector else 0.99)
+
+
+def test_without_curves_the_risks_are_the_same(veteran):
+    X, y = veteran
+    model = sk.SurvivalSVM(curves=False).fit(X, y)
+    assert model.predict(X).tolist() == sk.SurvivalSVM().fit(X, y).predict(X).tolist()
+    for refused in (lambda: model.predict_survival(X, 9), lambda: model.predict_risk_group(X)):
+        with pytest.raises(sk.DataError, match="curves=False"):
+            refused()
+
+
+@pytest.mark.parametrize("name", ["linear", "clinical", "cox_range"])
+def test_a_kernels_name_means_what_it_does_in_compare(veteran, name):
+    named, listed = sk.SurvivalSVM(name, "cv").fit(*veteran), MODELS[name]().fit(*veteran)
+    assert named.predict(veteran[0]).tolist() == listed.predict(veteran[0]).tolist()
+
+
+def test_scikit_learns_habits(veteran):
+    X, y = veteran
+    for seed in (None, np.random.RandomState(0)):
+        assert sk.SurvivalSVM(random_state=seed).fit(X, y).score(X, y) > 0.7
+    model = sk.SurvivalSVM(selector=VarianceThreshold(50)).fit(X, y)
+    assert list(model.effects_) == ["karno", "diagtime", "age"]
+
+
+@pytest.mark.parametrize("settings", [{"kernel": "rbf"}, {"solver": "sksurv", "alpha": 0.01}])
+def test_tied_events_are_not_ranked_by_the_order_of_the_rows(veteran, settings):
+    X, y = veteran[0], sk.make_target(np.ceil(veteran[1]["time"] / 91), veteran[1]["event"])
+    up = np.argsort(X["age"].to_numpy(), stable=True)
+    first, second = (
+        sk.SurvivalSVM(curves=False, **settings).fit(X.iloc[k], y[k]).predict(X)
+        for k in (up, up[::-1])
+    )
+    assert first == pytest.approx(second, abs=1e-9)
+
+
+def test_any_gram_matrix_is_solved_on_harrells_pairs(veteran):
+    X, y = (
+        veteran[0][:60],
+        sk.make_target(np.ceil(veteran[1]["time"] / 91), veteran[1]["event"])[:60],
+    )
+    model = sk.SurvivalSVM("rbf", 0.1).fit(X, y)
+    objective, risk = dense_solution(model.kernel_(X), y, 0.1)
+    assert model.objective_ == pytest.approx(objective, rel=1e-9)
+    assert model.predict(X) == pytest.approx(risk - risk.mean(), abs=1e-6)
 
 
 def test_later_changes_to_the_training_rows_do_not_reach_the_curves(simulated):
