@@ -7,6 +7,7 @@ from survkern.arrays import Floats
 from survkern.cohort.cohort import Cohort
 from survkern.cohort.grid import FEW, coarsened
 from survkern.cohort.limits import check_memory
+from survkern.cohort.schema import Variable
 from survkern.errors import DataError
 from survkern.kernel_cox.beliefs import FOR_ERRORS, FOR_ESTIMATE, Component, Family, hyperprior
 from survkern.kernels import AdaptiveKernel, AdditiveKernel, Kernel, PairwiseKernel
@@ -81,7 +82,7 @@ class CoxProblem:
             on_grid = learned or isinstance(term.component, Closeness | BentLine)
             basis, found = term.on_grid(coarse if on_grid else fine, kernel.gap_effects)
             parts = [(k, family, root) for family, root in found.items() if weights[k] > 0]
-            if term.name in gaps:  # This is the deviation between the two levels of its kernel.
+            if term.name in gaps and coarse.missing:  # 2 is the deviation between its levels.
                 parts.append((gaps[term.name], "line", 2 * np.eye(basis.size)[:, -1:]))
             for place, family, root in parts:
                 family = family if own_variances else "kernel"
@@ -151,7 +152,10 @@ class CoxProblem:
         to_design = side_by_side([root, *(each.to_design for each in self.expansions.values())])
         covariance = to_design @ covariance @ to_design.T
         if self.solver.prior.for_errors is not None:
-            between = np.concatenate([_grid_error(t) for t in terms if isinstance(t, Effect)])
+            effects = (term for term in terms if isinstance(term, Effect))
+            between = np.concatenate(
+                [_grid_error(e, self.covariates.variable(e.name)) for e in effects]
+            )
             covariance[np.diag_indices(len(between))] += between**2
         dense = joint_design(terms[len(self.bases) :], self.covariates)
         return (
@@ -161,15 +165,14 @@ class CoxProblem:
         )
 
 
-def _grid_error(effect: Effect) -> Floats:
-    """What a straight piece between knots may miss: the second difference at each knot.
+def _grid_error(effect: Effect, variable: Variable) -> Floats:
+    """What straight pieces may miss: how far each knot is off the chord of its neighbours.
 
     It is nothing along a line, and large beside a step, whose place in its interval is unknown.
     """
     error, x, f = np.zeros(len(effect.coef)), effect.knots, effect.values
-    if effect.basis.shape == "curve" and len(x) > 6:  # With fewer, the knots are the values.
-        chord = f[:-2] + (f[2:] - f[:-2]) * (x[1:-1] - x[:-2]) / (x[2:] - x[:-2])
-        error[1:-2] = 2 * (f[1:-1] - chord)
+    if effect.basis.shape == "curve" and 2 < len(x) < len(variable.values) / 2:
+        error[1:-2] = f[1:-1] - f[:-2] - (f[2:] - f[:-2]) * (x[1:-1] - x[:-2]) / (x[2:] - x[:-2])
     return error
 
 

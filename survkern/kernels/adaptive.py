@@ -30,7 +30,7 @@ class AdaptiveKernel(AdditiveKernel):
 
     A continuous or ordinal variable is replaced by its normal scores, so units,
     skew and outliers do not matter. Its kernel is half linear and half clinical.
-    A variable with five or more gaps has one more term, for being missing.
+    A variable with gaps has one more term, for being missing.
     A term's weight is proportional to ``sqrt(4 + max(chi2 - df, 0))``, with
     ``chi2`` its log-rank score statistic. Subtracting ``df`` takes away what
     chance alone gives a variable with many levels. It needs no R.

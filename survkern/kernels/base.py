@@ -12,7 +12,6 @@ from survkern.arrays import Floats, Fold
 from survkern.cohort.cohort import Cohort
 from survkern.cohort.columns import Name
 from survkern.cohort.covariates import Covariates
-from survkern.cohort.grid import FEW
 from survkern.cohort.limits import check_memory, check_size
 from survkern.cohort.outcome import Outcome
 from survkern.cohort.schema import EMPTY, Schema, Variable
@@ -87,8 +86,8 @@ class Kernel(CohortEstimator):
             for v in covariates.schema
         ]
         if self.gap_effects:
-            measured = (v for v in covariates.schema if v.kind != "block" and v.counts.sum() >= FEW)
-            self.terms_ += [Gap(v.name) for v in measured if v.missing >= FEW and v.levels != EMPTY]
+            single = (v for v in covariates.schema if v.kind != "block" and v.levels != EMPTY)
+            self.terms_ += [Gap(v.name) for v in single if v.missing]
         self.terms_ += [Pair.of(covariates.variable(a), covariates.variable(b)) for a, b in pairs]
         self.schema_, self.columns_ = covariates.schema, covariates.given_names()
         self.shares_ = self._shares([np.ones(len(self.terms_))])[0]

@@ -86,6 +86,8 @@ def _coarse_cause(cause: Cause, fine: FittedModel, coarse: FittedModel) -> tuple
                 left[1:-1] = np.isin(term.knots[1:], after.values)
                 coef = np.append(0.0, term.coef[left][1:])
                 term = Effect(Basis(term.name, "levels", term.knots[left[:-1]]), coef, term.spread)
+            if fine.gap_effects and before.missing and not after.missing:
+                term = replace(term, coef=np.append(term.values, 0.0))
         terms.append(term)
         kept += left.tolist() if isinstance(term, Effect | PairEffect) else []
     columns, details = np.flatnonzero(kept), cause.details

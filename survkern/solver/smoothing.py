@@ -55,7 +55,7 @@ class Smoother:
         return np.maximum(variance, SMALLEST_VARIANCE)
 
     def start_from(self, variance: Floats) -> None:
-        """Take up another smoother's variances where they are larger, or are a family's only one."""
+        """Take up other variances where they are larger, or are a family's only one."""
         alone = np.bincount(self._beliefs.family)[self._beliefs.family] == 1
         ratio = variance / self.variance
         self._factor = np.where(alone, 1.0, np.maximum(ratio, 1.0))

@@ -197,11 +197,11 @@ class SurvivalSVM(KernelModel):
         alpha: float,
         spread: float,
     ) -> Floats:
-        """Out-of-fold scores at the chosen alpha, since in-sample ones are too confident.
+        """Out-of-fold scores, since in-sample ones are too confident.
 
-        The tuning folds have them already, unless a selector saw all the outcomes first.
-        Each fold's are scaled to the final model's ``spread``, because fewer pairs at the
-        same alpha give smaller scores.
+        The tuning folds have them already, unless a selector saw all the outcomes first. Each
+        fold gives those at the alpha that the others chose, so its own luck does not choose.
+        They are scaled to the final model's ``spread``, because fewer pairs give smaller scores.
         """
 
         def refit(part: Cohort) -> Sequence[Term]:
@@ -213,9 +213,9 @@ class SurvivalSVM(KernelModel):
             risks, spreads = refitted_risks(cohort, folds, refit)
         else:
             tuned = tuned or tuning.tune("auto", np.array([alpha]), folds, cohort.outcome, solver)
-            place = tuned.alphas.searchsorted(alpha)
-            risks = [path.risk[place] for path in tuned.paths]
-            spreads = [path.training_sd[place] for path in tuned.paths]
+            chosen = list(zip(tuned.paths, tuned.places, strict=True))
+            risks = [path.risk[place] for path, place in chosen]
+            spreads = [path.training_sd[place] for path, place in chosen]
         scaled = [risk * (spread / (sd or np.inf)) for risk, sd in zip(risks, spreads, strict=True)]
         return pooled(cohort.rows, folds, scaled)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survkern.arrays import Floats, Fold
+from survkern.arrays import Flags, Floats, Fold
 from survkern.cohort.outcome import Outcome
 from survkern.errors import DataError
 from survkern.metrics.c_index import concordances
@@ -29,6 +29,7 @@ class Tuning(NamedTuple):
     scores: Floats
     alpha: float
     paths: list[FoldPath]
+    places: list[int]  # Per fold, the alpha that the other folds would have chosen.
 
 
 def default_grid(rule: str, outcome: Outcome, variance: float, rank_ratio: float) -> Floats:
@@ -54,12 +55,18 @@ def tune(
     paths = solver.cross_validate(
         folds, alphas, lambda r, rows: concordances(r, outcome.take(rows))
     )
-    if not (scored := [path.score for path in paths if not np.isnan(path.score[0])]):
+    scores = np.array([path.score for path in paths])
+    scored = ~np.isnan(scores[:, 0])
+    if not scored.any():
         if rule == "auto":
-            return Tuning(alphas, np.full(len(alphas), np.nan), float(alphas[0]), paths)
+            return Tuning(alphas, scores[0], float(alphas[0]), paths, [0] * len(paths))
         raise DataError("No fold has a comparable pair, so alpha cannot be tuned. Give a number.")
-    scores = np.mean(scored, axis=0)
-    merit = scores
-    if rule == "auto":
-        merit = scores - PRICE_OF_DOUBLING * np.log2(alphas) / outcome.event.sum()
-    return Tuning(alphas, scores, float(alphas[np.argmax(merit.round(12))]), paths)
+    price = PRICE_OF_DOUBLING * np.log2(alphas) / outcome.event.sum() * (rule == "auto")
+
+    def best(used: Flags) -> int:
+        return int(
+            np.argmax((scores[used if used.any() else scored].mean(axis=0) - price).round(12))
+        )
+
+    places = [best(scored & (np.arange(len(paths)) != k)) for k in range(len(paths))]
+    return Tuning(alphas, scores[scored].mean(axis=0), float(alphas[best(scored)]), paths, places)

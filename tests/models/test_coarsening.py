@@ -1,5 +1,6 @@
 """A saved model discloses no patient, and predicts nearly as the fitted one does."""
 
+import itertools
 import json
 from pathlib import Path
 
@@ -111,4 +112,4 @@ def test_knots_have_ten_patients_between_them_and_are_nobodys_own(seed, rows, re
     assert 1 <= len(knots) <= most + 1
     assert not counts[counts < 5].index.isin(knots).any()
     clamped = x.clip(knots[0], knots[-1])
-    assert all(clamped.between(a, b).sum() >= 10 for a, b in zip(knots, knots[1:], strict=False))
+    assert all(clamped.between(a, b).sum() >= 10 for a, b in itertools.pairwise(knots))

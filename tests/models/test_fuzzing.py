@@ -1,5 +1,7 @@
 """Awkward cohorts give a finite result or our own error. HYPOTHESIS_PROFILE=fuzz tries more."""
 
+import collections
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -25,6 +27,7 @@ ESTIMATORS = [
     *(MODELS[name]() for name in ("cox", *KERNELS, "aft")),
     sk.SurvivalSVM("rbf", 0.1),
     sk.SurvivalSVM(rank_ratio=0),
+    *[sk.KernelCox(), sk.KernelCox(interactions="auto"), sk.KernelCox("clinical", penalty=1)] * 2,
     sk.SurvivalSVM(sk.ClinicalKernel(), 1e12, rank_ratio=0.5),
     sk.SurvivalSVM(selector=sk.SignificanceSelector(sk.AFT(), cv=5)),
     sk.SurvivalSVM(selector=sk.SubsetSelector(search="stepwise")),
@@ -32,19 +35,50 @@ ESTIMATORS = [
 TIMES = [lambda t: t, lambda t: t - 1, lambda t: t * 1e-200, lambda t: t * 1e90, np.sort]
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@given(
-    cohorts((2, 25), AWKWARD), st.sampled_from(ESTIMATORS), st.sampled_from(TIMES), st.booleans()
-)
-def test_a_finite_result_or_our_own_error(cohort, estimator, retime, drop_first):
+def outcome_of(cohort, estimator, retime, drop_first, feature):
     X, y = cohort
-    y["time"] = retime(y["time"])
+    random, options = np.random.default_rng(len(y)), {}
+    time, status, entry = retime(y["time"]), 1 * y["event"], None
+    if feature == "competing":
+        status = np.where(status, 1, random.choice([0, 2], len(y)))
+    elif feature == "entry" and time.min() > 0:
+        entry = time * random.choice([0, 0.5, 0.99], len(y))
+    elif feature in ("sample_weight", "groups"):
+        options[feature] = random.choice([0, 0.5, 1, 7], len(y) - 1)
+    elif feature == "strata" and "strata" in estimator.get_params():
+        X = X.assign(centre=random.choice(["a", "b"], len(y)))
+        estimator = clone(estimator).set_params(strata="centre")
     try:
-        model = clone(estimator).fit(X.iloc[:-1, int(drop_first) :], y[:-1])
-        risk = model.predict(X)
-        curves = model.predict_survival_function(X, return_array=True)
+        y = sk.make_target(time, status, 1, 0, entry)
+        model = clone(estimator).fit(X.iloc[:-1, int(drop_first) :], y[:-1], **options)
+        risk, times = model.predict(X), model.unique_times_[::200]
+        model.predict_survival(X, times)
     except (sk.DataError, sk.RError):
-        return
+        return "refused"
     assert np.isfinite(risk).all()
-    assert ((curves >= 0) & (curves <= 1)).all()
-    assert not np.isnan(model.predict_median_survival(X)).any()
+    models = [model]
+    if getattr(estimator, "kernel", None) != "rbf":
+        model.save("model.json")
+        models.append(sk.load_model("model.json"))
+    for each in models:
+        found = [each.predict_survival(X, times), each.predict_incidence(X, times)]
+        found += each.incidence_interval(X, times) if each.fitted_.has_errors else []
+        assert all(((0 <= table) & (table <= 1)).all(axis=None) for table in found)
+        assert not np.isnan(each.predict_median_survival(X)).any()
+        assert each.predict_risk_group(X).min() >= 1
+    return "fitted"
+
+
+@pytest.mark.hypothesis
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_finite_result_or_our_own_error():
+    endings = collections.Counter()
+    cases = st.tuples(
+        cohorts((2, 60), AWKWARD),
+        st.sampled_from(ESTIMATORS),
+        st.sampled_from(TIMES),
+        st.booleans(),
+        st.sampled_from([None, None, "competing", "entry", "sample_weight", "groups", "strata"]),
+    )
+    given(cases)(lambda case: endings.update([outcome_of(*case)]))()
+    assert endings["fitted"] > 0.2 * endings.total()

@@ -144,6 +144,7 @@ EDITED = {
 }
 
 
+@pytest.mark.hypothesis
 @pytest.mark.filterwarnings("ignore::survkern.errors.DataWarning")
 def test_any_edit_that_keeps_the_checksum_is_refused_or_predicts():
     endings = collections.Counter()
