@@ -1,10 +1,10 @@
 """The steps of the authors' notebooks, where they differ from survkern's own."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, train_test_split
 
 from survkern import r
@@ -91,7 +91,7 @@ def sksurv_search(kernel: str) -> GridSearchCV:
     return GridSearchCV(svm, {"alpha": ALPHAS}, cv=_TUNING_FOLDS)
 
 
-def models() -> dict[str, Any]:
+def models() -> dict[str, BaseEstimator]:
     """The four models."""
     kernels = {
         "clinical": ClinicalKernel(),

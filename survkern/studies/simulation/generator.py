@@ -1,5 +1,6 @@
 """Mixed-type cohorts whose true risks and survival curves are known."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from survkern.cohort.limits import check_memory, check_size
 from survkern.cohort.target import Target, make_target
 from survkern.errors import DataError, check_choice
 
+RandomSeed = int | np.random.RandomState | np.random.Generator | None
 SHAPES = ("linear", "threshold", "u-shaped", "interaction")
 # The centre and the standard deviation in which each kind of measurement is recorded.
 _UNITS = {
@@ -49,7 +51,7 @@ class Recipe:
         check_size("columns", 5 + self.noise)
         check_memory(2 * self.rows * (5 + self.noise), "The cohort", "Ask for fewer rows.")
 
-    def draw(self, seed: Any) -> "SimulatedCohort":
+    def draw(self, seed: RandomSeed) -> "SimulatedCohort":
         """One cohort."""
         random = np.random.default_rng(seed)
         X = self._covariates(random)
@@ -78,7 +80,7 @@ class Recipe:
             centre, spread = _UNITS[self.units][what]
             return centre + spread * latent()
 
-        def levels(names: Any, ordered: bool = False) -> pd.Categorical:
+        def levels(names: Sequence[str], ordered: bool = False) -> pd.Categorical:
             codes = np.minimum(ndtr(latent()) * len(names), len(names) - 1).astype(int)
             return pd.Categorical.from_codes(codes, list(names), ordered)
 
@@ -127,7 +129,7 @@ class SimulatedCohort(NamedTuple):
         return np.asarray(ndtr(-np.log(scaled) - self.risk[:, None]))
 
 
-def make_cohort(rows: int = 200, *, seed: Any = 0, **recipe: Any) -> SimulatedCohort:
+def make_cohort(rows: int = 200, *, seed: RandomSeed = 0, **recipe: Any) -> SimulatedCohort:
     """Simulate a cohort with age, a marker, an ordinal stage, sex, a site, and noise.
 
     Parameters
