@@ -11,6 +11,7 @@ import click
 
 from survkern import __version__
 from survkern.cli.compare import compare
+from survkern.cli.export import export
 from survkern.cli.fit import fit
 from survkern.cli.output import Output
 from survkern.cli.predict import predict
@@ -20,7 +21,7 @@ from survkern.errors import SurvkernError, printable
 
 
 @click.group(
-    commands=[reproduce, compare, fit, predict, validate, simulate],
+    commands=[reproduce, compare, fit, predict, validate, export, simulate],
     context_settings={
         "show_default": True,
         "help_option_names": ["-h", "--help"],
