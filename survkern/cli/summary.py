@@ -1,9 +1,13 @@
 """What ``survkern fit`` prints of a fitted model."""
 
 import pandas as pd
+from sklearn.base import clone
 
 from survkern.cli.reading import Training
-from survkern.errors import SurvkernError, printable
+from survkern.cohort.cohort import Cohort
+from survkern.cohort.splits import make_folds
+from survkern.errors import SurvkernError, printable, quietly
+from survkern.kernel_cox.estimator import FOLDS
 from survkern.metrics import concordance
 from survkern.models import ratios
 from survkern.models.estimator import SurvivalModel
@@ -45,4 +49,23 @@ def summary(model: SurvivalModel, cohort: Training) -> str:
 
 
 def _c_index(model: SurvivalModel, cohort: Training) -> float:
-    return concordance(cohort.y, model.out_of_fold_risk(ranking=True), cohort.sample_weight)
+    """From the fit's own folds, unless it has none, or chose its terms before it made them."""
+    X, y, weight = cohort.X, cohort.y, cohort.sample_weight
+    blocks = {str(v.name): v.levels for v in model.schema_ if v.kind == "block"}
+    grouped = len(blocks) > len(cohort.blocks or {})
+    if (
+        hasattr(model, "held_out_")
+        and not grouped
+        and getattr(model, "interactions", None) != "auto"
+    ):
+        return concordance(y, model.out_of_fold_risk(ranking=True), weight)
+    with quietly():  # The fit to all the rows has said it all.
+        whole = Cohort.read(X, y, weight, blocks=blocks)
+        folds, found = make_folds(FOLDS, whole.outcome.event, 0, whole.patients()), []
+        for train, test in folds:
+            part = clone(model).fit(
+                X.iloc[train], y[train], None if weight is None else weight[train]
+            )
+            ranking = part.predict_ranking(X.iloc[test])
+            found.append(concordance(whole.outcome.take(test), ranking))
+    return sum(found) / len(found)

@@ -26,7 +26,8 @@ class Field(NamedTuple):
     hint: str
     choices: list[tuple[float, str]]  # Codes and their labels; none for a number.
     required: bool = False
-    signed: bool = False  # A phone's keypad for decimals has no minus sign.
+    low: float = 0.0  # The range of a number, as the hint gives it.
+    high: float = 0.0
 
 
 def render(model: FittedModel, time: float) -> str:
@@ -72,10 +73,14 @@ def _field(model: FittedModel, place: int, variable: Variable) -> Field:
         return Field(
             place, name, "", listed + [(UNSEEN, "Another level")] * (variable.kind == "nominal")
         )
-    values = [*map(variable.show, variable.values)]
-    hint = (
-        f"Range {values[0]} to {values[-1]}"
-        if is_scale(variable)
-        else "Values " + ", ".join(values)
+    ends, hint = (
+        variable.values[[0, -1]],
+        "Values " + ", ".join(map(variable.show, variable.values)),
     )
-    return Field(place, name, hint, [], signed=bool(variable.values[0] < 0))
+    if is_scale(variable):  # Its ends are means of a few patients, so two digits say enough.
+        sizes = np.minimum(np.ptp(ends), np.where(ends, abs(ends), np.inf))
+        ends = np.array(
+            [round(x, 1 - int(np.floor(np.log10(s)))) for x, s in zip(ends, sizes, strict=True)]
+        )
+        hint = f"Range {label(ends[0])} to {label(ends[1])}"
+    return Field(place, name, hint, [], low=float(ends[0]), high=float(ends[1]))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
+from survkern.arrays import Floats
 from survkern.errors import DataError
 from survkern.export.wording import event_name, in_units
 from survkern.files.writing import csv_text
@@ -15,9 +16,11 @@ from survkern.models.points import Points, is_scale, round_numbers
 
 COLUMNS = ["outcome", "variable", "value", "points", "probability"]
 Row = tuple[str, str, str, str, str]
-_MOST_VALUES = 8
-_MOST_TOTALS = 16
-_MOST_OTHER_TOTALS = 5
+_MOST_VALUES = 24
+_MOST_TOTALS = 20
+# A row is left out if interpolation between the others gives it to within these.
+_POINTS_TOLERANCE = 1.5
+_PROBABILITY_TOLERANCE = 0.01
 
 
 def render(model: FittedModel, time: float) -> str:
@@ -41,7 +44,11 @@ def render(model: FittedModel, time: float) -> str:
 
 def _scales(outcome: str, points: Points) -> Iterator[Row]:
     for variable, values, each, gap in points.scales:
-        pairs = [*zip(values, each, strict=True), *([] if gap is None else [(np.nan, gap)])]
+        kept = _needed(values, each, _POINTS_TOLERANCE) if is_scale(variable) else slice(None)
+        pairs = [
+            *zip(values[kept], each[kept], strict=True),
+            *([] if gap is None else [(np.nan, gap)]),
+        ]
         if not any(round(amount) for _, amount in pairs):
             yield outcome, str(variable.name), "any", "0", ""
             continue
@@ -49,29 +56,41 @@ def _scales(outcome: str, points: Points) -> Iterator[Row]:
             yield outcome, str(variable.name), variable.show(value), f"{amount:.0f}", ""
 
 
+def _needed(values: Floats, table: Floats, tolerance: float) -> list[int]:
+    """The ends, and then the worst value in turn, until they give the table's last axis."""
+    kept, lines = sorted({0, len(values) - 1}), table.reshape(-1, len(values))
+    while True:
+        errors = np.max([abs(np.interp(values, values[kept], y[kept]) - y) for y in lines], axis=0)
+        if errors.max() <= tolerance:
+            return kept
+        kept = sorted([*kept, int(errors.argmax())])
+
+
 def _totals(
     model: FittedModel, scored: dict[int, Points], names: list[str], time: float
 ) -> Iterator[Row]:
-    """The incidence at each round total, in each stratum that was followed for so long."""
-    # The second cause's totals vary slowest.
-    causes = sorted(scored, reverse=True)
-    most = {k: _MOST_OTHER_TOTALS if k else _MOST_TOTALS // len(scored) + 1 for k in causes}
-    axes = [round_numbers(0, scored[k].most, most[k]) for k in causes]
-    totals = np.array(list(itertools.product(*axes)))
-    risks = np.zeros((len(totals), len(model.causes)))
-    for k, column in zip(causes, totals.T, strict=True):
-        risks[:, k] = scored[k].least + column / scored[k].per_risk
-    outcome = f"{names[0]} by {in_units(model, time)}"
-    for number, stratum in enumerate(scored[0].strata()):
-        if model.ends()[number] < time:
-            yield outcome, "total points", stratum, "", "not followed for so long"
-            continue
-        for rows, group in model.grouped(risks, np.full(len(risks), number), 0.0):
-            incidence = group.incidence(np.array([time]))[:, 0]
-            for (*other, total), probability in zip(totals[rows], incidence, strict=True):
-                where = [stratum, *(f"{t:g} points for {names[causes[0]]}" for t in other)]
-                value = ", ".join(filter(None, where))
-                yield outcome, "total points", value, f"{total:g}", f"{probability:.3f}"
+    """The incidence at round totals, in each stratum that was followed for so long."""
+    outcome, strata = f"{names[0]} by {in_units(model, time)}", scored[0].strata()
+    followed, other = np.flatnonzero(model.ends() >= time), max(scored)
+    totals = round_numbers(0, scored[0].most, _MOST_TOTALS)
+    others = round_numbers(0, scored[other].most, _MOST_TOTALS) if other else np.zeros(1)
+    stratum, *grids = np.meshgrid(followed, others, totals, indexing="ij")
+    risks = np.zeros((stratum.size, len(model.causes)))
+    for k, grid in zip((other, 0), grids, strict=True):
+        risks[:, k] = scored[k].least + grid.ravel() / scored[k].per_risk
+    incidence = np.empty(stratum.shape)
+    for rows, group in model.grouped(risks, stratum.ravel(), 0.0):
+        incidence.flat[rows] = group.incidence(np.array([time]))[:, 0]
+    for k, j, i in itertools.product(
+        range(len(followed)),
+        _needed(others, incidence.swapaxes(1, 2), _PROBABILITY_TOLERANCE),
+        _needed(totals, incidence, _PROBABILITY_TOLERANCE),
+    ):
+        where = strata[followed[k]], f"{others[j]:g} points for {names[other]}" if other else ""
+        value = ", ".join(filter(None, where))
+        yield outcome, "total points", value, f"{totals[i]:g}", f"{incidence[k, j, i]:.3f}"
+    for number in np.flatnonzero(model.ends() < time):
+        yield outcome, "total points", strata[number], "", "not followed for so long"
 
 
 def _notes(model: FittedModel, points: Points) -> Iterator[str]:

@@ -42,17 +42,18 @@ function readPatient(notes) {
   const patient = model.variables.map(({ kind }) => (kind === "empty" ? 0 : NaN));
   const gaps = [];
   for (const field of fields) {
-    const { name, kind, range, usual } = model.variables[field.dataset.place];
+    const { name, kind, usual } = model.variables[field.dataset.place];
     const value = (patient[field.dataset.place] = numberIn(field));
     if (Number.isNaN(value)) gaps.push(isolated(name));
     if (kind === "nominal" && value === -1) notes.push(`The model knows nothing of other levels of ${isolated(name)}.`);
     if (value === null || !usual || field.required) continue;
-    const training = `the model's patients (${range.map((end) => short(end)).join(" to ")})`;
+    const [low, high] = [Number(field.dataset.low), Number(field.dataset.high)];
+    const training = `the range of the model's patients (${low} to ${high})`;
     if (value < usual[0] || value > usual[1]) {
       flag(field, "Far outside it. Check the units.");
       notes.push(`Do not rely on this: ${isolated(name)} is far outside ${training}. Check its units.`);
-    } else if (value < short(range[0]) || value > short(range[1])) {
-      notes.push(`${isolated(name)} is outside the range of nearly all ${training}.`);
+    } else if (value < low || value > high) {
+      notes.push(`${isolated(name)} is outside ${training}.`);
     }
   }
   const fate = model.gap_effects
@@ -72,7 +73,7 @@ function showAnswer({ median, at }, time, given) {
     lines.push(["95% interval: ", chance("lower", lower), " to ", chance("upper", upper)]);
   }
   model.competing.forEach((code, k) => {
-    lines.push([`Competing cause ${isolated(code)} first: `, chance(`competing-${k}`, incidences[k + 1])]);
+    lines.push([`A competing event (${isolated(code)}): `, chance(`competing-${k}`, incidences[k + 1])]);
   });
   const reached = median < Infinity ? inUnits(short(median, 3)) : "not reached in follow-up";
   lines.push([competing ? "Free of every event: " : "Event-free: ", chance("survival", Math.exp(-hazard))]);
@@ -89,9 +90,9 @@ function roundTicks(end, most) {
 // Survival, or under competing risks the event's cumulative incidence.
 function showCurve({ at }, time, given, stratum) {
   const [svg, end] = [byId("curve"), model.ends[stratum]];
-  const steps = model.aft ? [] : model.baselines[stratum].times;
+  const { times: ends = [], stepped } = model.baselines?.[stratum] ?? {};
   const even = Array.from({ length: 61 }, (_, k) => given + ((end - given) * k) / 60);
-  const corners = steps.length > 200 ? [] : steps.flatMap((step) => [step * (1 - 1e-9), step]);
+  const corners = ends.length > 200 ? [] : ends.flatMap((t, s) => (stepped[s] ? [t * (1 - 1e-9), t] : []));
   const times = [...even, ...corners, time].filter((t) => t >= given).sort((a, b) => a - b);
   const points = times.map(at);
   const line = points.map(({ incidences }) => incidences[0]);

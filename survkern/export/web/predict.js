@@ -4,7 +4,7 @@
 const model = JSON.parse(document.getElementById("model").textContent);
 const Z = 1.959963984540054;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
-const dot = (a, b, start = 0) => a.reduce((total, value, k) => total + value * b[start + k], 0);
+const dot = (a, b) => sum(a.map((value, k) => value * b[k]));
 const clip = (value, low, high) => Math.min(Math.max(value, low), high);
 const boundedExp = (value) => Math.exp(clip(value, -200, 200));
 const phi = (a) => (a === 0 ? 1 : -Math.expm1(-a) / a);
@@ -70,11 +70,13 @@ function proportional(baseline, causes, given) {
     // q = x (g . dH) - g . drift, that cause adds g^2 . variance + q' V q.
     const standardError = (slopesOf) => Math.sqrt(Math.max(0, sum(causes.map(({ design }, k) => {
       const g = slopesOf(k);
-      const come = g.map((slope, s) => slope * segments[s].share);
-      const a = dot(come, baseline.hazard[k]);
-      const drift = (j) => sum(come.map((part, s) => part * baseline.drift[k][s * design.length + j]));
-      const q = design.map((x, j) => x * a - drift(j));
-      const own = dot(come.map((part, s) => part * g[s]), baseline.variance[k]);
+      const q = new Float64Array(design.length);
+      let own = 0;
+      segments.forEach(({ share }, s) => {
+        const [gain, drift, weight] = [baseline.hazard[k][s], baseline.drift[k], g[s] * share];
+        for (let j = 0; j < q.length; j++) q[j] += weight * (design[j] * gain - drift[s * q.length + j]);
+        own += weight * g[s] * baseline.variance[k][s];
+      });
       return ratios[k] ** 2 * (own + quadratic(model.causes[k].covariance, q));
     }))));
     // Any hazard shrinks the incidence of the later segments, and changes phi in its own.
