@@ -43,7 +43,9 @@ def test_commands(page, capsys):
         if NEEDS_MORE & set(arguments):
             assert cli.survkern.commands[name].make_context(name, arguments).params
         else:
-            quick = [] if name in ("fit", "predict", "validate") else ["--repeats", "2", "--jobs", "1"]
+            quick = (
+                [] if name in ("fit", "predict", "validate") else ["--repeats", "2", "--jobs", "1"]
+            )
             cli.main([name, *arguments, *quick])
             assert capsys.readouterr().out
 

@@ -19,7 +19,7 @@ Row = tuple[str, str, str, str, str]
 _MOST_VALUES = 24
 _MOST_TOTALS = 20
 # A row is left out if interpolation between the others gives it to within these.
-_POINTS_TOLERANCE = 1.5
+_RISK_TOLERANCE = 0.04
 _PROBABILITY_TOLERANCE = 0.01
 
 
@@ -44,7 +44,11 @@ def render(model: FittedModel, time: float) -> str:
 
 def _scales(outcome: str, points: Points) -> Iterator[Row]:
     for variable, values, each, gap in points.scales:
-        kept = _needed(values, each, _POINTS_TOLERANCE) if is_scale(variable) else slice(None)
+        kept = (
+            _needed(values, each, _RISK_TOLERANCE * points.per_risk)
+            if is_scale(variable)
+            else slice(None)
+        )
         pairs = [
             *zip(values[kept], each[kept], strict=True),
             *([] if gap is None else [(np.nan, gap)]),

@@ -42,7 +42,8 @@ class Points(NamedTuple):
         if others := [term.name for term in terms if not isinstance(term, Effect)]:
             raise DataError(
                 "Points are given for one variable at a time, so they cannot show an "
-                f"interaction or a block: {quoted(others)}. explain and score.R can, and the calculator shows interactions."
+                f"interaction or a block: {quoted(others)}. explain and score.R can, and the "
+                "calculator shows interactions."
             )
         found = []
         for effect in effects:
