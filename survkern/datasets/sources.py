@@ -31,7 +31,7 @@ class Source(NamedTuple):
 
     def split(self, table: pd.DataFrame) -> tuple[pd.DataFrame, Target]:
         """The covariates, with their kinds, and the target."""
-        X = table[list(self.covariates)]
+        X = table[list(self.covariates)].copy()
         for name, column in X.items():
             if name in self.nominal or column.dtype.kind not in "if":
                 nominal = column.astype("category")
