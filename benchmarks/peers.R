@@ -74,8 +74,8 @@ glmnet <- function(alpha) {
       x, Surv(train$time + 1, train$cause), # It refuses a time of zero, and uses only the order.
       family = "cox", alpha = alpha, nfolds = 5, nlambda = 50, cox.ties = "efron",
       penalty.factor = as.numeric(is_gene | !any(is_gene)),
-      # On 15,000 genes the usual 1e-7 gives the same path, and takes minutes.
-      control = list(thresh = if (ncol(x) > 10000) 1e-5 else 1e-7),
+      # On 15,000 genes the usual limits give the same path, and can take many minutes.
+      control = if (ncol(x) > 10000) list(thresh = 1e-5, maxit = 1500) else list(),
       # A lasso's path ends early on genes: past there it nearly interpolates, and takes minutes.
       lambda.min.ratio = if (!any(is_gene)) 1e-4 else if (alpha == 1) 0.1 else 0.01
     )

@@ -1,6 +1,6 @@
 """Mixed-type cohorts whose true risks and survival curves are known."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -80,7 +80,7 @@ class Recipe:
             centre, spread = _UNITS[self.units][what]
             return centre + spread * latent()
 
-        def levels(names: Sequence[str], ordered: bool = False) -> pd.Categorical:
+        def levels(names: Collection[str], ordered: bool = False) -> pd.Categorical:
             codes = np.minimum(ndtr(latent()) * len(names), len(names) - 1).astype(int)
             return pd.Categorical.from_codes(codes, list(names), ordered)
 
