@@ -74,6 +74,8 @@ def fit(
     name = name or kernel or ("kernel_cox" if alpha is None else "recommended")
     model = configured(name, cohort, alpha, interactions)
     model.fit(cohort.X, cohort.y, cohort.sample_weight)
+    if at is not None:
+        model.check_times([at])
     with quietly():  # The fit has said all there is to say of these patients.
         patients = model.read(cohort.X)
     model.save(out, exact, patients)

@@ -16,7 +16,7 @@ from survkern.models.points import Points, is_scale, round_numbers
 
 COLUMNS = ["outcome", "variable", "value", "points", "probability"]
 Row = tuple[str, str, str, str, str]
-_MOST_VALUES = 24
+_MOST_VALUES = 100
 _MOST_TOTALS = 20
 # A row is left out if interpolation between the others gives it to within these.
 _RISK_TOLERANCE = 0.04
@@ -85,10 +85,11 @@ def _totals(
     incidence = np.empty(stratum.shape)
     for rows, group in model.grouped(risks, stratum.ravel(), 0.0):
         incidence.flat[rows] = group.incidence(np.array([time]))[:, 0]
+    tolerance = _PROBABILITY_TOLERANCE * (incidence.size > _MOST_TOTALS)  # Else it is short.
     for k, j, i in itertools.product(
         range(len(followed)),
-        _needed(others, incidence.swapaxes(1, 2), _PROBABILITY_TOLERANCE),
-        _needed(totals, incidence, _PROBABILITY_TOLERANCE),
+        _needed(others, incidence.swapaxes(1, 2), tolerance),
+        _needed(totals, incidence, tolerance),
     ):
         where = strata[followed[k]], f"{others[j]:g} points for {names[other]}" if other else ""
         value = ", ".join(filter(None, where))

@@ -1,6 +1,5 @@
 import io
 import re
-import shlex
 from pathlib import Path
 
 import pandas as pd
@@ -8,28 +7,11 @@ import pytest
 
 import survkern as sk
 from survkern.catalogue import MODELS
-from survkern.cli import main
 from survkern.evaluation.comparison.lineup import COX_MODELS
 from tests.references import in_python
 
 COHORT = "cohort.csv --time days --event died"
 TABLE = pd.read_csv(sk.EXAMPLE_FILE)
-
-
-@pytest.fixture
-def run(capsys):
-    TABLE.to_csv("cohort.csv", index=False)
-
-    def command(line, status=0):
-        try:
-            main(shlex.split(line))
-        except SystemExit as stop:
-            assert stop.code == status, capsys.readouterr().err  # noqa: PT017
-        else:
-            assert status == 0
-        return capsys.readouterr()
-
-    return command
 
 
 def test_help_imports_nothing_heavy():

@@ -54,7 +54,7 @@ def test_points_added_by_hand_give_the_probability(case):
     expected = model.predict_incidence(new, [2]).squeeze()
     assert np.ptp(expected) > 0.2
     assert found == pytest.approx(expected.tolist(), abs=0.04)
-    assert len(table) < (60 if case == "weibull" else 250)
+    assert len(table) < 80 * len(model.fitted_.ends()) * len(model.fitted_.causes)
 
 
 def test_names_and_levels_are_no_formulas():
