@@ -26,6 +26,13 @@ class Prediction(NamedTuple):
     seconds: float
 
 
+def run_r(*arguments: object) -> str:
+    """What a script prints under the peers' R."""
+    # The R that survkern embeds leaves its own paths in the environment.
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("R_")}
+    return subprocess.check_output([RSCRIPT, *map(str, arguments)], env=clean, text=True)
+
+
 def predict_in_r(
     peers: Sequence[str], sample: Sample, splits: Sequence[Fold], times: Floats
 ) -> dict[str, list[Prediction]]:
@@ -46,10 +53,7 @@ def predict_in_r(
         np.savetxt(folder / "columns.txt", list(columns), "%s")
         np.savetxt(folder / "roles.txt", roles, "%d")
         np.savetxt(folder / "times.txt", times)
-        # The R that survkern embeds leaves its own paths in the environment.
-        clean = {name: value for name, value in os.environ.items() if not name.startswith("R_")}
-        command = [RSCRIPT, Path(__file__).with_suffix(".R"), folder, *peers]
-        subprocess.run(command, check=True, env=clean)
+        run_r(Path(__file__).with_suffix(".R"), folder, *peers)
 
         def read(peer: str, split: int) -> Prediction:
             values = np.fromfile(folder / f"{peer}-{split}.bin")

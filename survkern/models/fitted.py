@@ -176,7 +176,7 @@ class FittedModel(msgspec.Struct, frozen=True, eq=False):
         times = [np.zeros(1)]
         for baseline in hazards.baselines:
             even, starts = ~baseline.stepped, np.append(0.0, baseline.times[:-1])
-            pieces = max(2, 1000 // len(hazards.baselines) // max(even.sum(), 1))
+            pieces = max(2, 1000 // len(hazards.baselines) // max(int(even.sum()), 1))
             times += [
                 baseline.times,
                 np.linspace(starts[even], baseline.times[even], pieces).ravel(),
@@ -236,9 +236,7 @@ class FittedModel(msgspec.Struct, frozen=True, eq=False):
                 baseline = hazards.baselines[number]
                 if given:
                     baseline = baseline.between(given, baseline.times[-1])
-                width: int = max(
-                    [min(len(baseline.times), 4000), *(d.shape[1] for d in baseline.drift)]
-                )
+                width = max([min(len(baseline.times), 4000), *(d.shape[1] for d in baseline.drift)])
                 for batch in np.array_split(rows, 1 + len(rows) * width // _CELLS_AT_ONCE):
                     yield batch, Proportional(baseline, risks[batch] * hazards.slopes)
 

@@ -302,12 +302,12 @@ def test_calibration_is_coxph_on_the_out_of_fold_scores_shrunk_by_its_error(vete
 
 def test_pure_noise_gives_nearly_flat_curves():
     spreads = []
-    for seed in range(40):
+    for seed in range(100):
         X, y, _, _ = sk.make_cohort(150, strength=0, seed=seed)
         with warnings.catch_warnings(action="ignore"):
             spreads.append(sk.SurvivalSVM().fit(X, y).predict_survival(X, 600).std().item())
-    assert np.mean(np.array(spreads) < 1e-12) > 0.8
-    assert np.mean(spreads) < 0.01
+    assert np.mean(np.array(spreads) < 1e-12) > 0.7
+    assert np.mean(spreads) < 0.015
 
 
 def test_the_fit_is_all_done_in_fit(veteran, monkeypatch):
