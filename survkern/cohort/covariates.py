@@ -14,8 +14,8 @@ from survkern.cohort.columns import Name, as_frame, matched_frame, spelt_as
 from survkern.cohort.encoding import (
     encode,
     encode_block,
+    encode_first,
     kind_of,
-    levels_of,
     positions_of,
     warn_of_unseen,
 )
@@ -61,11 +61,7 @@ class Covariates:
         for name, column in alone.items():
             if not isinstance(name, str | int):
                 raise DataError(f"Column names must be text or whole numbers, not {name!r}.")
-            kind = kind_of(column)
-            levels = levels_of(column, kind)
-            found.append(
-                learn_variable(name, kind, levels, encode(name, kind, levels, column), weight)
-            )
+            found.append(learn_variable(name, *encode_first(name, column), weight))
             plausibility.check_training(found[-1][0])
         for block, positions in members.items():
             names = frame.columns[positions].tolist()

@@ -43,21 +43,26 @@ def _factorise(column: pd.Series) -> tuple[Rows, list[str], Any]:
         except TypeError as error:
             raise DataError(f"Column {column.name!r} must hold numbers or text: {error}") from None
     occurs = np.bincount(codes.astype(np.intp) + 1, minlength=len(values) + 1)[1:] > 0
-    return codes, [label(value) for value in values.tolist()], occurs
+    return codes, [label(value) for value in np.asarray(values, object).tolist()], occurs
 
 
-def levels_of(column: pd.Series, kind: Kind) -> tuple[str, ...]:
-    """A factor's levels, in its own order or else in R's."""
-    if kind == "continuous":
-        return ()
-    _, labels, occurs = _factorise(column)
-    if kind == "nominal":
-        labels = [text for text, seen in zip(labels, occurs, strict=True) if seen]
-    check_size("levels", len(labels), f"Column {column.name!r}")
+def encode_first(name: Name, column: pd.Series) -> tuple[Kind, tuple[str, ...], Floats]:
+    """A training column's kind, its levels in its own order or else in R's, and its numbers."""
+    if (kind := kind_of(column)) == "continuous":
+        return kind, (), _numbers(name, column)
+    codes, labels, occurs = _factorise(column)
+    known = [text for text, seen in zip(labels, occurs, strict=True) if seen or kind == "ordinal"]
+    check_size("levels", len(known), f"Column {name!r}")
     if not isinstance(column.dtype, pd.CategoricalDtype):
-        labels.sort(key=level_order)
-        _refuse_false_levels(column, labels)
-    return tuple(dict.fromkeys(labels))
+        known.sort(key=level_order)
+        _refuse_false_levels(column, known)
+    index = {text: k for k, text in enumerate(dict.fromkeys(known))}
+    return kind, tuple(index), _coded(codes, labels, index, kind)
+
+
+def _coded(codes: Rows, labels: list[str], index: dict[str, int], kind: Kind) -> Floats:
+    table = [index.get(text, UNSEEN) + (kind == "ordinal") for text in labels]
+    return np.array([*table, np.nan])[codes]
 
 
 def _refuse_false_levels(column: pd.Series, labels: list[str]) -> None:
@@ -85,8 +90,7 @@ def encode(name: Name, kind: Kind, levels: tuple[str, ...], column: pd.Series) -
     ]
     if strange:
         index |= _match_spellings(name, kind, levels, strange)
-    table = [index.get(text, UNSEEN) + (kind == "ordinal") for text in labels]
-    return np.array([*table, np.nan])[codes]
+    return _coded(codes, labels, index, kind)
 
 
 def _match_spellings(

@@ -36,19 +36,22 @@ class KernelModel(SurvivalModel):
     random_state: Seed
     kernel_: Kernel
 
-    def _new_kernel(self) -> Kernel:
+    def _given_kernel(self) -> Kernel:
+        """What the ``kernel`` parameter stands for. It is not to be fitted."""
         if self.kernel is None:
             return AdaptiveKernel()
         if isinstance(self.kernel, type):
             raise DataError(f"Pass a kernel, not its class: {self.kernel.__name__}().")
         if isinstance(self.kernel, str) and self.kernel in KERNELS:
             return KERNELS[self.kernel]()
-        return clone(
-            self.kernel if isinstance(self.kernel, Kernel) else PairwiseKernel(self.kernel)
-        )
+        return self.kernel if isinstance(self.kernel, Kernel) else PairwiseKernel(self.kernel)
+
+    def _new_kernel(self) -> Kernel:
+        kernel = self._given_kernel()
+        return clone(kernel) if kernel is self.kernel else kernel
 
     def _has_gap_effects(self) -> bool:
-        return self._new_kernel().gap_effects
+        return self._given_kernel().gap_effects
 
     def _blocks(self, X: Any, y: Any) -> Blocks | None:
         """With the default kernel, a wide cohort's spare columns become a block."""
@@ -57,7 +60,7 @@ class KernelModel(SurvivalModel):
         if (
             width <= NARROW
             or self.selector is not None
-            or not isinstance(self._new_kernel(), AdaptiveKernel)
+            or not isinstance(self._given_kernel(), AdaptiveKernel)
         ):
             return self.blocks
         frame = X.covariates.as_given() if checked else as_frame(X)
@@ -85,7 +88,7 @@ class KernelModel(SurvivalModel):
         spelt = (spelt_as(pair, names) for pair in self._listed_pairs())
         pairs = list({frozenset(pair): (pair[0], pair[1]) for pair in spelt}.values())
         if (pairs or self.interactions == "auto") and not isinstance(
-            self._new_kernel(), AdditiveKernel
+            self._given_kernel(), AdditiveKernel
         ):
             raise DataError(
                 "This kernel mixes all the variables already, so it takes no interactions."

@@ -1,5 +1,6 @@
 """What scikit-learn expects of every estimator of ours."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +16,12 @@ class CohortEstimator(BaseEstimator):
     """An estimator that learns from named columns of any kind, with gaps."""
 
     columns_: Sequence[Name]
+
+    @classmethod
+    @functools.cache
+    def _get_param_names(cls) -> list[str]:
+        # scikit-learn reads the signature anew each time, which is a tenth of a small fit.
+        return list(super()._get_param_names())
 
     @property
     def n_features_in_(self) -> int:

@@ -19,7 +19,7 @@ from survkern.cohort.covariates import Covariates
 from survkern.cohort.outcome import Outcome
 from survkern.models.terms import Effect, Term
 from survkern.solver.features import Features
-from survkern.solver.partial_likelihood import Likelihood
+from survkern.solver.partial_likelihood import Likelihood, pseudo_inverse
 from survkern.solver.risk_sets import RiskSets
 
 
@@ -38,7 +38,7 @@ def score_test(
     expected = here.ratio * sets.exposure(by_term * here.steps())
     score = features.total(sets.weight * at_event - expected)
     plain, cross, partners = (here.information(features, by_term**power) for power in range(3))
-    regression = cross @ np.linalg.pinv(plain, 1e-11, hermitian=True)
+    regression = cross @ pseudo_inverse(plain)
     score -= regression @ features.total(here.residuals())
     variance = partners - regression @ cross
     stops = np.cumsum([part.shape[1] for part in parts.values()])
@@ -48,7 +48,7 @@ def score_test(
     rows = {}
     for name, span in (spans | {"GLOBAL": slice(0, len(score))}).items():
         if span.stop > span.start:
-            inverse = np.linalg.pinv(variance[span, span], 1e-9, hermitian=True)
+            inverse = pseudo_inverse(variance[span, span])
             freedom = max(round(np.trace(inverse @ variance[span, span])), 1)
             statistic = score[span] @ inverse @ score[span]
             rows[name] = statistic, freedom, chdtrc(freedom, max(statistic, 0))

@@ -103,6 +103,12 @@ class Likelihood(NamedTuple):
         return covariance
 
 
+def pseudo_inverse(information: Floats) -> Floats:
+    """The inverse, in the directions that have any information."""
+    values, vectors = np.linalg.eigh(information)
+    return vectors / np.where(values > 1e-11 * values.max(initial=0.0), values, np.inf) @ vectors.T
+
+
 def needs_sandwich(weight: Floats | None, group: Rows | None) -> bool:
     """R's rule: errors are robust with clusters, or with weights that are not counts."""
     return group is not None or (weight is not None and bool((weight % 1).any()))
@@ -134,7 +140,7 @@ def fit_cox(
     coef, here = np.zeros(features.size), Likelihood.at(sets, np.zeros(len(time)))
     for _ in range(30):
         score = features.total(here.residuals())
-        covariance = np.linalg.pinv(here.information(features), 1e-11, hermitian=True)
+        covariance = pseudo_inverse(here.information(features))
         step, value = covariance @ score, here.value()
         if score @ step < 1e-12:  # Newton's decrement: the squared distance, in standard errors.
             break

@@ -130,7 +130,7 @@ class SurvivalSVM(KernelModel):
         return False, True
 
     def _fit_cause(self, cohort: Cohort, main: bool) -> CauseFit:
-        exact = self.solver == "exact" and isinstance(self._new_kernel(), AdditiveKernel)
+        exact = self.solver == "exact" and isinstance(self._given_kernel(), AdditiveKernel)
         if exact or not isinstance(self.cv, Integral):
             return self._fit_in_order(cohort, main)
         order = cohort.shuffled_by_values()
