@@ -106,7 +106,9 @@ def score_cohort(
         for (_, test), (risk, incidence, seconds) in zip(splits, predictions, strict=True):
             seen = outcome.take(test)
             c = sk.concordance(seen, risk)
-            rows.append((name, c, float(integrated_brier(seen, incidence, times)), seconds))
+            known = (times > 0) & (times <= seen.time.max())
+            ibs = integrated_brier(seen, incidence[:, known], times[known])
+            rows.append((name, c, float(ibs), seconds))
     scores = pd.DataFrame(rows, columns=["model", "c", "ibs", "seconds"])
     return scores.groupby("model", sort=False).mean(skipna=False)
 
