@@ -64,8 +64,8 @@ class Covariates:
             found.append(learn_variable(name, *encode_first(name, column), weight))
             plausibility.check_training(found[-1][0])
         for block, positions in members.items():
-            names = frame.columns[positions].tolist()
-            matrix = encode_block(frame, names)
+            names = np.asarray(frame.columns, object)[positions]
+            matrix = encode_block(frame, positions)
             found.append(learn_variable(block, "block", tuple(map(str, names)), matrix, weight))
         return cls(tuple(v for v, _ in found), [x for _, x in found], frame, learned=True)
 
@@ -79,7 +79,7 @@ class Covariates:
         columns = []
         for v in schema:
             if v.kind == "block":
-                columns.append(encode_block(frame, v.levels))
+                columns.append(encode_block(frame, positions_of(v.levels, frame.columns)))
             else:
                 columns.append(encode(v.name, v.kind, v.levels, alone[v.name]))
             plausibility.check_new(v, columns[-1], frame.index)
@@ -159,7 +159,9 @@ class Covariates:
         if self.frame is None or all(variable.kind != "block" for variable in self.schema):
             return self.names
         held = [n for v in self.schema for n in (v.levels if v.kind == "block" else [v.name])]
-        return list(self.frame.columns[np.sort(positions_of(held, self.frame.columns))].tolist())
+        names = np.asarray(self.frame.columns, object)
+        whole = len(held) == len(names)
+        return list(names if whole else names[np.sort(positions_of(held, self.frame.columns))])
 
     def as_given(self) -> pd.DataFrame:
         """These rows and variables of the user's own table."""

@@ -133,9 +133,10 @@ def _numbers(name: Name, column: pd.Series) -> Floats:
     return values
 
 
-def encode_block(frame: pd.DataFrame, columns: Sequence[Name]) -> Floats:
+def encode_block(frame: pd.DataFrame, positions: Rows) -> Floats:
     """Many number columns as one matrix, with NaN where they are missing."""
-    part = frame.take(positions_of(columns, frame.columns), axis="columns")
+    in_a_run = len(positions) > 0 and (np.diff(positions) == 1).all()  # Then it needs no copy.
+    part = frame.iloc[:, slice(positions[0], positions[-1] + 1) if in_a_run else positions]
     if all(dtype.kind in "iufb" and isinstance(dtype, np.dtype) for dtype in set(part.dtypes)):
         matrix: Floats = part.to_numpy(float)
         extremes = (extreme.reduce(matrix, None, initial=0) for extreme in (np.fmin, np.fmax))
@@ -146,7 +147,7 @@ def encode_block(frame: pd.DataFrame, columns: Sequence[Name]) -> Floats:
 
 def positions_of(names: Sequence[Name], known: pd.Index) -> Rows:
     """Where each name is among a frame's columns."""
-    found = known.get_indexer(names)
-    if found.min(initial=0) < 0:
-        found = known.get_indexer(spelt_as(names, known.tolist()))
-    return np.asarray(found, np.intp)
+    labels = np.asarray(known, object).tolist()
+    place = dict(zip(labels, range(len(labels)), strict=True))
+    spellings = names if place.keys() >= set(names) else spelt_as(names, labels)
+    return np.fromiter(map(place.__getitem__, spellings), np.intp, len(names))

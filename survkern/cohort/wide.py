@@ -32,11 +32,11 @@ def group_columns(
     A column stays out of it if it is unlike the rest, as age is among genes, or if
     its log-rank test is significant after Bonferroni's adjustment.
     """
-    numeric = frame.columns[np.array([dtype.kind in "iufb" for dtype in frame.dtypes], bool)]
+    numeric = frame.columns[frame.dtypes.isin([d for d in set(frame.dtypes) if d.kind in "iufb"])]
     names = numeric.difference([*alone, *(n for block in declared.values() for n in block)], False)
     if not is_wide(len(names), outcome):
         return declared
-    z, mean, sd, whole = _describe(encode_block(frame, names.tolist()), outcome)
+    z, mean, sd, whole = _describe(encode_block(frame, frame.columns.get_indexer(names)), outcome)
     strong = np.abs(z) > -ndtri(0.025 / len(names))
     strong[np.argsort(-np.abs(z))[MOST_ALONE:]] = False
     signs = whole, ~whole, _far(mean), _far(np.log(sd + 1e-300)), _odd_names(names)

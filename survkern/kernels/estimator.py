@@ -56,12 +56,13 @@ class KernelModel(SurvivalModel):
     def _blocks(self, X: Any, y: Any) -> Blocks | None:
         """With the default kernel, a wide cohort's spare columns become a block."""
         checked = isinstance(X, Cohort)
-        width = len(X.covariates.schema) if checked else as_frame(X).shape[1]
-        if (
-            width <= NARROW
-            or self.selector is not None
-            or not isinstance(self._given_kernel(), AdaptiveKernel)
-        ):
+        if checked:
+            spare = len(X.covariates.schema)
+        else:
+            declared = self.blocks.values() if isinstance(self.blocks, Mapping) else ()
+            spare = as_frame(X).shape[1] - sum(map(len, declared))
+        is_default = self.selector is None and isinstance(self._given_kernel(), AdaptiveKernel)
+        if spare <= NARROW or not is_default:
             return self.blocks
         frame = X.covariates.as_given() if checked else as_frame(X)
         outcome = X.outcome if checked else Outcome.read(y, len(frame))
@@ -69,8 +70,8 @@ class KernelModel(SurvivalModel):
         alone = [*one_or_more(self.strata), *(X.strata if checked else ())]
         alone += [name for pair in self._listed_pairs() for name in pair]
         held = X.covariates.schema if checked else ()
-        declared = self.blocks or {str(v.name): v.levels for v in held if v.kind == "block"}
-        return group_columns(frame, outcome, declared, alone)
+        blocks = self.blocks or {str(v.name): v.levels for v in held if v.kind == "block"}
+        return group_columns(frame, outcome, blocks, alone)
 
     def _listed_pairs(self) -> list[Sequence[Name]]:
         given = self.interactions

@@ -35,7 +35,8 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Mapping | pd.Series):
         return {"mapping": [[_plain(key), _plain(item)] for key, item in value.items()]}
     if isinstance(value, list | tuple | range):
-        return [_plain(item) for item in value]
+        names = set(map(type, value)) <= {str, int}  # As a block's many columns are.
+        return list(value) if names else [_plain(item) for item in value]
     if isinstance(value, set | frozenset):
         return sorted(map(_plain, value), key=str)
     text = re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
