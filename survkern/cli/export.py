@@ -18,9 +18,9 @@ def export(model: str, out: tuple[str, ...], at: float | None) -> None:
     from survkern.export import render
     from survkern.files.writing import check_replaceable, write_atomically
     from survkern.models.coarsening import coarse_model, rounding
-    from survkern.models.loading import load_model
+    from survkern.models.saved.file import read_fitted
 
-    fitted = load_model(model).fitted_
+    fitted = read_fitted(model)
     saved = coarse_model(fitted)
     files = {path: render(saved, path, at) for path in out}
     for path, (text, kind) in files.items():  # So that a refusal leaves every file as it was.

@@ -45,17 +45,17 @@ def predict(
     """Predict for the patients in FILE, as CSV on standard output. It needs no R."""
     from survkern.export.predictions import PredictionTable
     from survkern.files.writing import csv_text
-    from survkern.models.loading import load_model
+    from survkern.models.saved.file import read_fitted
 
     if restricted_mean and not at:
         raise click.UsageError("--restricted-mean needs --at, the time that the mean is up to.")
-    fitted = load_model(model)
-    names = {str(variable.name) for variable in fitted.schema_}
+    fitted = read_fitted(model)
+    names = {str(variable.name) for variable in fitted.schema}
     parts = [(text, "", "") if text in names else text.partition("=") for text in hazard_ratio]
     references = {name: reference or None for name, _, reference in parts}
     wanted = PredictionTable(fitted, at, given, groups, explain, restricted_mean, references)
-    X = take_patients(options, file, fitted.schema_)
-    table = wanted.of(fitted.read(X))
+    X = take_patients(options, file, fitted.schema)
+    table = wanted.of(X)
     if X.index.name is not None:
         table.insert(0, X.index.name, X.index, allow_duplicates=True)
     write_fully(sys.stdout.buffer, csv_text(table).encode())

@@ -12,7 +12,7 @@ from survkern.metrics import concordance
 from survkern.models import ratios
 from survkern.models.estimator import SurvivalModel
 from survkern.models.fitted import KernelCoxDetails, SVMDetails
-from survkern.models.prediction import normal_quantile
+from survkern.models.intervals import normal_quantile
 from survkern.report.tables import as_text
 
 _MOST_ROWS = 60

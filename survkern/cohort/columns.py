@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
-from sklearn.utils import check_array
 
 from survkern.cohort.labels import name_key
 from survkern.cohort.limits import check_size
@@ -18,6 +17,8 @@ def as_frame(X: Any) -> pd.DataFrame:
     if not isinstance(X, pd.DataFrame):
         if hasattr(X, "to_pandas"):
             return as_frame(X.to_pandas())
+        from sklearn.utils import check_array  # Slow to import, and files do without it.
+
         dtype = object if isinstance(X, list) else None
         X = pd.DataFrame(check_array(X, dtype=dtype, ensure_all_finite=False))
     check_size("rows", len(X))

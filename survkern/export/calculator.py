@@ -9,7 +9,7 @@ import numpy as np
 
 from survkern import __version__
 from survkern.cohort.labels import label
-from survkern.cohort.schema import UNSEEN, Variable
+from survkern.cohort.schema import EMPTY, UNSEEN, Variable
 from survkern.errors import DataError, printable, quoted
 from survkern.export.plain import describe
 from survkern.export.wording import event_name
@@ -45,11 +45,7 @@ def render(model: FittedModel, time: float) -> str:
         event=printable(event_name(model)),
         unit=printable(model.labels.time_unit),
         competing=len(model.causes) > 1,
-        fields=[
-            _field(model, k, v)
-            for k, v in enumerate(model.schema)
-            if v.varies or v.missing or v.name in model.strata
-        ],
+        fields=[_field(model, k, v) for k, v in enumerate(model.schema) if v.levels != EMPTY],
         time=label(time),
         # As JSON's own escape, so that no name can close the element.
         numbers=numbers.replace("<", r"\u003c"),

@@ -11,9 +11,9 @@ from survkern.cohort.covariates import Covariates
 from survkern.cohort.labels import label
 from survkern.errors import DataError
 from survkern.models import ratios
-from survkern.models.estimator import SurvivalModel
+from survkern.models.fitted import FittedModel
 from survkern.models.hazards import Patients, Proportional
-from survkern.models.prediction import as_hazard, log_limits, normal_quantile
+from survkern.models.intervals import as_hazard, log_limits, normal_quantile
 
 Z = normal_quantile(0.95)
 
@@ -26,7 +26,7 @@ class PredictionTable:
 
     def __init__(
         self,
-        estimator: SurvivalModel,
+        model: FittedModel,
         times: Sequence[float] = (),
         given: float = 0.0,
         groups: int = 3,
@@ -34,10 +34,10 @@ class PredictionTable:
         restricted_mean: bool = False,
         references: Mapping[str, object] | None = None,
     ) -> None:
-        self.estimator, self.model = estimator, estimator.fitted_
-        self.times = estimator.check_times(list(dict.fromkeys(times)), given)
+        self.model = model
+        self.times = model.check_times(list(dict.fromkeys(times)), given)
         self.given, self.explain, self.restricted_mean = given, explain, restricted_mean
-        self.cuts = estimator.cut_points(groups)
+        self.cuts = model.cuts(groups)
         self.references: dict[Name, float] = {}
         for name, reference in (references or {}).items():
             self.model.require_errors()
@@ -47,9 +47,10 @@ class PredictionTable:
                 raise DataError(f"{name!r} is a block or gives strata, so it has no hazard ratio.")
             self.references[variable.name] = ratios.reference_code(variable, reference)
 
-    def of(self, patients: Covariates) -> pd.DataFrame:
+    def of(self, X: pd.DataFrame) -> pd.DataFrame:
         """A row for each patient."""
-        model = self.model
+        model, patients = self.model, Covariates.read(X, self.model.schema)
+        patients.warn_of_gaps(model.gap_effects)
         risks, stratum = model.risks(patients), model.stratum_of(patients)
         model.check_followed(stratum, self.times.max(initial=self.given))
         model.warn_of_curves(self.given)
@@ -65,8 +66,8 @@ class PredictionTable:
             names = [f"hazard_ratio{limit}_of_{variable}" for limit in ("", "_lower", "_upper")]
             columns |= dict(zip(names, ratios.ratio_table(*found, Z).T, strict=True))
         if self.explain:
-            parts = self.estimator.explain(patients).items()
-            columns |= {f"effect_of_{name}": part.to_numpy() for name, part in parts}
+            terms = model.causes[0].terms
+            columns |= {f"effect_of_{term.name}": term.contribution(patients) for term in terms}
         return pd.DataFrame(columns, copy=False)
 
     def _from_curves(self, group: Patients, patients: Covariates) -> Iterator[tuple[str, Floats]]:

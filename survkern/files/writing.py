@@ -1,5 +1,6 @@
 """Writing files: never half of one, never over somebody else's, and with text that stays text."""
 
+import io
 import os
 import re
 import uuid
@@ -7,6 +8,8 @@ from pathlib import Path
 from typing import Literal
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 from survkern.cohort.labels import NUMBER
 from survkern.errors import DataError, printable
@@ -79,9 +82,12 @@ def _inert(text: pd.Series) -> pd.Series:
 
 def csv_text(table: pd.DataFrame) -> str:
     """A table as CSV, with every digit of its numbers and no live formulas."""
-    safe = table.copy(deep=False)
-    for k, dtype in enumerate(table.dtypes):
-        if dtype.kind not in "iufb":
-            safe.isetitem(k, _inert(table.iloc[:, k]))
+    columns = [x if x.dtype.kind in "iuf" else _inert(x) for _, x in table.items()]
     header = _inert(pd.Series(table.columns.map(str))).tolist()
-    return str(safe.to_csv(index=False, header=header, lineterminator="\n"))
+    text = io.BytesIO()
+    pd.DataFrame(columns=header).to_csv(text, index=False, lineterminator="\n")
+    # Arrow writes numbers many times faster than pandas, but quotes all of the text or none.
+    quote = any(x.str.contains('[",\n]').any() for x in columns if x.dtype == "string")
+    options = csv.WriteOptions(include_header=False, quoting_style="needed" if quote else "none")
+    csv.write_csv(pa.table([pa.array(x) for x in columns], header), text, options)
+    return text.getvalue().decode()

@@ -20,7 +20,7 @@ from survkern.kernels.estimator import Interactions, KernelModel, pooled, refitt
 from survkern.models import ratios
 from survkern.models.assembly import CauseFit
 from survkern.models.fitted import Cause, KernelCoxDetails
-from survkern.models.prediction import normal_quantile
+from survkern.models.intervals import normal_quantile
 from survkern.models.terms import Term, total_risk
 from survkern.solver.marginal_likelihood import Posterior
 from survkern.solver.partial_likelihood import needs_sandwich

@@ -22,8 +22,9 @@ from survkern.models.coarsening import Rounding, coarse_model, rounding
 from survkern.models.fitted import Cause, FittedModel
 from survkern.models.gaps import warn_if_informative
 from survkern.models.hazards import ProportionalHazards
+from survkern.models.intervals import normal_quantile
 from survkern.models.parameters import describe
-from survkern.models.prediction import Predictor, index_of, normal_quantile
+from survkern.models.prediction import Predictor, index_of
 from survkern.models.saved import file
 from survkern.models.terms import BlockEffect, Term, require_additive
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import ArrayLike
 
 from survkern import r
 from survkern.arrays import Floats, Rows
@@ -15,7 +16,7 @@ from survkern.cohort.limits import check_memory
 from survkern.cohort.outcome import Labels
 from survkern.cohort.schema import Schema, Variable
 from survkern.errors import DataError, check_choice, listing, unknown_column, warn
-from survkern.models.groups import CutPoints
+from survkern.models.groups import MOST_GROUPS, CutPoints
 from survkern.models.hazards import (
     Accelerated,
     AcceleratedTime,
@@ -146,6 +147,16 @@ class FittedModel(msgspec.Struct, frozen=True, eq=False):
                 ranking[rows] = group.incidence(np.array([self.reference_time]))[:, 0]
         return ranking
 
+    def cuts(self, groups: int) -> Floats:
+        """The values of `ranking` between this many risk groups, or as many as ties allow."""
+        if groups not in range(2, MOST_GROUPS + 1):
+            raise DataError(f"groups must be from 2 to {MOST_GROUPS}, not {groups!r}.")
+        self.known_hazards()
+        cuts = np.array(self.cut_points[int(groups) - 2])
+        if len(cuts) + 1 < groups:
+            warn(f"Tied risks allow only {len(cuts) + 1} group(s), not {groups}.")
+        return cuts
+
     def stratum_of(self, patients: Covariates) -> Rows:
         """Each patient's baseline."""
         hazards = self.known_hazards()
@@ -213,6 +224,19 @@ class FittedModel(msgspec.Struct, frozen=True, eq=False):
         for rows, group in self.grouped(risks, stratum, given):
             result[rows] = compute(group, rows)
         return result
+
+    def check_times(self, times: ArrayLike, given: float) -> Floats:
+        """The times as an array, if they lie from ``given`` to the end of follow-up."""
+        at, end = np.asarray(times, float).ravel(), self.ends().max()
+        asked = np.append(at, given)
+        if len(outside := asked[~((asked >= 0) & (asked <= end))]):
+            raise DataError(
+                f"The training rows were followed from 0 to {end:g}, so survival at "
+                f"{listing(f'{time:g}' for time in outside)} is unknown."
+            )
+        if (at < given).any():
+            raise DataError(f"Times count from the origin, so none can be before given={given:g}.")
+        return at
 
     def check_followed(self, stratum: Rows, time: float) -> None:
         """Stop unless each patient's stratum was followed up to this time."""

@@ -107,9 +107,7 @@ class Proportional(NamedTuple):
         """
         ratio, variances = bounded_exp(self.eta), np.zeros((len(self.eta), len(times)))
         products = [error.design @ error.covariance for error in errors]
-        own = [
-            (p * e.design).sum(axis=1) + e.variance for p, e in zip(products, errors, strict=True)
-        ]
+        own = [np.vecdot(p, e.design) + e.variance for p, e in zip(products, errors, strict=True)]
         for column, time in enumerate(times):
             baseline = self.baseline.between(self.baseline.start, time)
             baseline = baseline if cause is None else baseline.thinned()
@@ -117,9 +115,8 @@ class Proportional(NamedTuple):
             slopes = self._slopes(baseline, cause)
             for k, (g, error) in enumerate(zip(slopes, errors, strict=True)):
                 a, b = g @ baseline.hazard[k], g @ baseline.drift[k]
-                quadratic = a * a * own[k] + (
-                    (b @ error.covariance - 2 * a[:, None] * products[k]) * b
-                ).sum(axis=1)
+                quadratic = a * (a * own[k] - 2 * np.vecdot(products[k], b))
+                quadratic += np.vecdot(b @ error.covariance, b)
                 variances[:, column] += ratio[:, k] ** 2 * (
                     g * g @ baseline.variance[k] + quadratic
                 )

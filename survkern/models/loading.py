@@ -3,7 +3,6 @@
 import os
 
 from survkern.catalogue import saved_classes
-from survkern.errors import DataError
 from survkern.models.estimator import SurvivalModel
 from survkern.models.parameters import rebuild
 from survkern.models.saved import file
@@ -19,14 +18,10 @@ def load_model(path: str | os.PathLike[str]) -> SurvivalModel:
     >>> load_model("model.json").predict(X).shape
     (137,)
     """
-    try:
+    with file.reporting_damage(path):
         settings, model = file.read(path)
         classes = saved_classes()
         kinds = {kind.__name__: kind for kind in classes if issubclass(kind, SurvivalModel)}
         if settings.estimator not in kinds:
             raise ValueError(f"there is no model {settings.estimator!r}")
         return kinds[settings.estimator].of(model, rebuild(settings.parameters, classes))
-    except file.DAMAGE as error:
-        if isinstance(error, DataError) and str(error).startswith(str(path)):
-            raise
-        raise DataError(f"{path} is damaged, or is not a survkern model: {error}.") from None

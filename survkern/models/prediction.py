@@ -6,19 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import ndtri
 
 from survkern.arrays import Floats, Rows
 from survkern.cohort.columns import matched_frame
 from survkern.cohort.covariates import Covariates
 from survkern.cohort.outcome import Labels, Outcome
 from survkern.cohort.schema import Schema
-from survkern.errors import DataError, check_choice, listing, warn
+from survkern.errors import DataError, check_choice
 from survkern.metrics import concordance
 from survkern.models.base import CohortEstimator
 from survkern.models.fitted import FittedModel
-from survkern.models.groups import MOST_GROUPS
 from survkern.models.hazards import Patients, Proportional
+from survkern.models.intervals import as_hazard, log_limits, normal_quantile
 
 Interval = tuple[pd.DataFrame, pd.DataFrame]
 
@@ -87,13 +86,7 @@ class Predictor(CohortEstimator):
 
     def cut_points(self, groups: int = 3) -> Floats:
         """The values of `predict_ranking` that split patients into equal groups, as ties allow."""
-        if groups not in range(2, MOST_GROUPS + 1):
-            raise DataError(f"groups must be from 2 to {MOST_GROUPS}, not {groups!r}.")
-        self._model.known_hazards()
-        cuts = np.array(self._model.cut_points[int(groups) - 2])
-        if len(cuts) + 1 < groups:
-            warn(f"Tied risks allow only {len(cuts) + 1} group(s), not {groups}.")
-        return cuts
+        return self._model.cuts(groups)
 
     def predict_risk_group(self, X: Any, groups: int = 3) -> Rows:
         """Each patient's group, from 1 for the lowest risk, by `cut_points`."""
@@ -106,16 +99,7 @@ class Predictor(CohortEstimator):
 
     def check_times(self, times: ArrayLike, given: float = 0.0) -> Floats:
         """The times as an array, if they lie within the training rows' follow-up."""
-        at, end = np.asarray(times, float).ravel(), self._model.ends().max()
-        asked = np.append(at, given)
-        if len(outside := asked[~((asked >= 0) & (asked <= end))]):
-            raise DataError(
-                f"The training rows were followed from 0 to {end:g}, so survival at "
-                f"{listing(f'{time:g}' for time in outside)} is unknown."
-            )
-        if (at < given).any():
-            raise DataError(f"Times count from the origin, so none can be before given={given:g}.")
-        return at
+        return self._model.check_times(times, given)
 
     def _over(
         self, X: Any, times: ArrayLike, given: float, compute: Callable[[Patients, Floats], Floats]
@@ -252,27 +236,8 @@ class Predictor(CohortEstimator):
         return np.exp(-np.vstack([group.cumulative_hazard(times) for _, group in batches]))
 
 
-def as_hazard(incidence: Floats, se: Floats) -> tuple[Floats, Floats]:
-    """``-log(1 - F)``, and its standard error, from those of an incidence ``F``."""
-    free = np.maximum(1 - incidence, 1e-300)
-    return -np.log(free), se / free
-
-
-def log_limits(hazard: Floats, se: Floats, z: float) -> tuple[Floats, Floats]:
-    """A cumulative hazard's limits, which are symmetric on the log scale."""
-    factor = np.exp(np.minimum(z * se / np.where(hazard > 0, hazard, np.inf), 100))
-    return hazard / factor, hazard * factor
-
-
 def _survival_of(hazard: Floats) -> Floats:
     return np.exp(-hazard)
-
-
-def normal_quantile(level: float) -> float:
-    """How many standard errors an interval reaches on each side."""
-    if not 0 < level < 1:
-        raise DataError(f"level must be between 0 and 1, not {level!r}.")
-    return float(ndtri((1 + level) / 2))
 
 
 def index_of(X: Any) -> pd.Index | None:

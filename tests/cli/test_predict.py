@@ -12,6 +12,7 @@ import pytest
 import survkern as sk
 from survkern.cli.output import write_fully
 from tests.export.models import FIXTURES, saved
+from tests.references import in_python
 
 pytestmark = pytest.mark.filterwarnings("ignore::survkern.errors.DataWarning")
 
@@ -80,6 +81,15 @@ def test_escape_codes_never_reach_the_terminal(run):
         assert r"\x1b" in text
         assert text.replace("\n", "").isprintable(), line
     assert run("predict \x1bc.json cohort.csv", status=2).err.strip().isprintable()
+
+
+def test_predict_and_export_start_without_the_slow_imports():
+    model, patients = FIXTURES / "model-v1.json", FIXTURES / "model-v1-patients.csv"
+    in_python(
+        f"import sys; from survkern.cli import main; main(['predict', '{model}', '{patients}']); "
+        f"main(['export', '{model}', 'page.html']); "
+        "assert not {'sklearn', 'rpy2', 'matplotlib', 'scipy.stats'} & set(sys.modules)"
+    )
 
 
 def test_short_writes_are_continued():

@@ -91,4 +91,4 @@ def saved(case):
 
 def table_of(model, new, times, **options):
     with quietly():
-        return PredictionTable(model, times, **options).of(model.read(new))
+        return PredictionTable(model.fitted_, times, **options).of(new)

@@ -2,12 +2,14 @@
 
 import hashlib
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 import msgspec
 
 from survkern.cohort.limits import read_bytes
-from survkern.errors import DataError
+from survkern.errors import DataError, printable
 from survkern.files.writing import write_atomically
 from survkern.models.fitted import FittedModel
 from survkern.models.parameters import Settings
@@ -37,6 +39,23 @@ def write(path: str | os.PathLike[str], settings: Settings, model: FittedModel) 
     body = v2.encode(settings, model)
     envelope = Envelope("survkern-model", VERSION, _checksum(body), msgspec.Raw(body))
     write_atomically(path, msgspec.json.encode(envelope))
+
+
+@contextmanager
+def reporting_damage(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Turn whatever goes wrong in making sense of a file into one error that names it."""
+    try:
+        yield
+    except DAMAGE as error:
+        if isinstance(error, DataError) and str(error).startswith(printable(str(path))):
+            raise
+        raise DataError(f"{path} is damaged, or is not a survkern model: {error}.") from None
+
+
+def read_fitted(path: str | os.PathLike[str]) -> FittedModel:
+    """A file's model with no estimator around it, which spares importing scikit-learn."""
+    with reporting_damage(path):
+        return read(path)[1]
 
 
 def read(path: str | os.PathLike[str]) -> tuple[Settings, FittedModel]:
