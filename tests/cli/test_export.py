@@ -4,7 +4,6 @@ import pytest
 
 import survkern as sk
 
-pytestmark = pytest.mark.filterwarnings("ignore::survkern.errors.DataWarning")
 FIT = "fit cohort.csv --time days --event died"
 OUTS = ["page.html", "score.R", "points.csv"]
 
@@ -19,7 +18,6 @@ def test_the_command_writes_what_the_method_does_and_can_be_run_again(run):
     assert "died by 365 days" in Path("points.csv").read_text()
 
 
-@pytest.mark.filterwarnings("default::survkern.errors.DataWarning")
 def test_an_exact_model_is_exported_as_its_coarse_form_and_says_so(run):
     run(f"{FIT} --model recommended --exact --out exact.json")
     run(f"{FIT} --model recommended --out coarse.json")
