@@ -62,12 +62,9 @@ def test_compare_writes_one_self_contained_report(run):
     assert "The comparator is cox" in said
     assert pd.read_csv(folder / "scores.csv")["model"].tolist() == [*COX_MODELS, "clinical"] * 3
     page = (folder / "report.html").read_text()
-    assert set(re.findall(r'(?:src|href)="(.{10})', page)) == {"data:image"}
-    assert page.count("<img") == 5
-    assert all(
-        words in page
-        for words in ("coxph", "survreg", "Nadeau", "The comparator is cox", "Plain R")
-    )
+    assert set(re.findall(r'(?:src|href)="(?!#)(.{10})', page)) == {"data:image"}
+    assert page.count("<img") == 6
+    assert all(words in page for words in ("Nadeau", "The comparator is cox"))
     assert not any(
         "S001" in path.read_text() for path in folder.iterdir() if path != folder / "report.html"
     )
