@@ -83,7 +83,8 @@ def decision_curve(result: Validation, ax: Axes | None = None) -> Axes:
     table = curves[0][0]
     ax.plot(table["treat_all"], color=GREY, linewidth=1, label="Treat all")
     ax.axhline(0, color="black", linestyle="--", linewidth=0.8, label="Treat none")
-    useful, most = table.index[table["model"] > 0], result.patients["observed"]
+    most = result.patients["observed"]
+    useful = table.index[table["model"] > 0.02 * most]
     ax.set_xlim(0, min(1.15 * max([2 * most, 0.05, *useful]), 1))
     ax.set(ylim=(-0.15 * most, 1.08 * most), xlabel=_label("Threshold risk", result))
     ax.set_ylabel("Net benefit")

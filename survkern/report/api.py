@@ -67,7 +67,7 @@ def write_report(
         which ten patients were at risk.
     internal : InternalValidation, optional
         In place of the report's own cross-validation, such as one by centre.
-    external : Validation
+    external : Validation, optional
         From `validate`, with this model on another cohort.
     comparison : Comparison, optional
     title : str, optional
@@ -112,7 +112,7 @@ def write_report(
     if external is None:
         doubts.append("The model has not been validated on patients from another time or place.")
     if internal or external:
-        paragraphs[-1] += f" {methods.of_measures(study.model.is_competing_)}"
+        paragraphs.append(methods.of_measures(study.model.is_competing_))
     if comparison is not None:
         paragraphs.append(comparison_methods(comparison))
     from_r = coefficients(study)

@@ -7,7 +7,7 @@ from survkern.errors import RError, quietly
 from survkern.evaluation.description import parameter_count
 from survkern.models.regression import CoxPH, Regression
 from survkern.report.numbers import intervals, p_value, significant
-from survkern.report.page import Section
+from survkern.report.page import Block, Section
 from survkern.report.participants import events_of
 from survkern.report.study import Study
 
@@ -29,11 +29,11 @@ def coefficients(study: Study) -> Section:
         caption = "A conventional Cox model, CoxPH: straight lines, no penalty, and gaps filled."
         _table(section, "conventional-cox", conventional, caption)
     if section.blocks:
-        section.say(
+        note = (
             f"This table is not from {study.name}, and nothing else on this page uses its "
-            "predictions. Where the two differ, it is by the curves, the penalty, or the contrast.",
-            "note",
+            "predictions. Where the two differ, it is by the curves, the penalty, or the contrast."
         )
+        section.blocks.insert(0, Block("note", note))
     return section
 
 

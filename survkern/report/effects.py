@@ -17,7 +17,7 @@ from survkern.models.points import is_scale
 from survkern.models.terms import BlockEffect, Effect, PairEffect, require_additive
 from survkern.plots import nomograms
 from survkern.plots.subject import ratio_name, unit_of
-from survkern.report.numbers import intervals, once, p_value, significant
+from survkern.report.numbers import intervals, once, p_value
 from survkern.report.page import Section
 from survkern.report.study import Study
 
@@ -80,7 +80,8 @@ def _table(section: Section, study: Study, number: int) -> None:
     of = f" on the competing cause {fitted.labels.competing[number - 1]}" if number else ""
     caption = (
         f"Effects{of} in {study.name}, each adjusted for the rest. A number column's upper "
-        "quartile is set against its lower one. Importance is the share of the spread in risk."
+        "quartile is set against its lower one, both rounded. Importance is the share of the "
+        "spread in risk."
     )
     if any(isinstance(term, PairEffect) for term in cause.terms):
         caption += " A variable that interacts has its partner at the median or commonest level."
@@ -169,7 +170,7 @@ def proportionality(study: Study) -> tuple[Section, list[Name]]:
                 else "After Bonferroni's adjustment, no term's effect clearly changes with time."
             )
             shown = pd.DataFrame({"Term": table["term"].replace("GLOBAL", "All together")})
-            shown["Chi-square"] = table["chisq"].map(lambda x: significant(round(x, 2)))
+            shown["Chi-square"] = table["chisq"].map(lambda x: f"{x:z.2f}")
             shown["df"], shown["p"] = table["df"].astype(int), table["p"].map(p_value)
             caption = (
                 f"Tests in {study.name} of an effect that changes with time, as in R's cox.zph."

@@ -28,7 +28,7 @@ from survkern.svm import SurvivalSVM
 
 def of_model(study: Study) -> str:
     """The paragraph on the fit."""
-    return " ".join([*_preparation(study), *_model(study), *_terms(study), *_outcome(study)])
+    return " ".join([*_model(study), *_terms(study), *_preparation(study), *_outcome(study)])
 
 
 def _preparation(study: Study) -> Iterator[str]:
@@ -178,7 +178,7 @@ def _outcome(study: Study) -> Iterator[str]:
 def of_validation(result: Validation) -> str:
     """The paragraph on a validation."""
     if not isinstance(result, InternalValidation):
-        design = "The model was applied unchanged to the validation cohort."
+        design = "For external validation, the model was applied unchanged to another cohort."
     elif result.by_centre:
         design = f"The model was validated by leaving out each of {result.folds} centres in turn."
     else:

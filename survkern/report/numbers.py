@@ -30,8 +30,10 @@ def with_interval(estimate: float, lower: float, upper: float, least: int = 2) -
     if np.isnan(width):
         return significant(estimate)
     decimals = max(least, 1 - int(np.floor(np.log10(width)))) if 0 < width < 1 else least
+    if 0 < min(lower, estimate) < 0.5 * 10.0**-decimals:  # A ratio's limit is never zero.
+        return "{} ({} to {})".format(*(significant(x, 2) for x in (estimate, lower, upper)))
     numbers = [
-        f"{x:z.{decimals}f}" if decimals <= 6 and 10.0**-decimals <= abs(x) < 1e4 else f"{x:z.2g}"
+        f"{x:z.{decimals}f}" if decimals <= 8 and abs(x) < 1e4 else f"{x:z.2g}"
         for x in (estimate, lower, upper)
     ]
     return "{} ({} to {})".format(*numbers)

@@ -22,10 +22,11 @@ _IDEALS = {"brier": "0", "ici": "0"}
 
 def headline(result: Validation) -> str:
     """The main measures, in a few words."""
-    names = ["harrell_c", "slope", "observed_expected"]
-    table = result.metrics.loc[names].dropna()
+    names = {"harrell_c": "Harrell's C", "slope": "calibration slope"}
+    names["observed_expected"] = "observed over expected"
+    table = result.metrics.loc[list(names)].dropna()
     found = zip(table.index, intervals(table), strict=True)
-    measures = "; ".join(f"{MEASURES[name]} {value}" for name, value in found)
+    measures = "; ".join(f"{names[name]} {value}" for name, value in found)
     return f"{when(result.time, result.labels, result.given)}: {measures}."
 
 
@@ -85,7 +86,8 @@ def _curves(section: Section, result: Validation, name: str, stem: str) -> None:
         section.figure(
             f"{stem}-instability",
             f"The instability of {name}: the range of predictions that models from 95% of "
-            f"cohorts of this size would give. Its median width is {100 * width:.1f} points.",
+            f"cohorts of this size would give. Its median width is {100 * width:.1f} "
+            "percentage points.",
             (4.9, 4.2),
             lambda figure: plots.instability(result, figure.subplots()),
         )
