@@ -63,7 +63,10 @@ class ForeignModel(CohortEstimator):
                 model.set_params(**{name: True})  # Coxnet has no curves without it.
         if _is_search(model) and (patients := cohort.patients()) is not None:
             model.set_params(cv=make_folds(model.cv or 5, outcome.event, 0, patients))
-        self.coder_ = None if _code_inside(model) else DummyCoder().fit(cohort.covariates)
+        # A pipeline to our model that has been fitted to these columns takes them as they are.
+        seen = list(getattr(self.estimator, "feature_names_in_", ()))
+        proven = isinstance(last, SurvivalModel) and seen == cohort.covariates.given_names()
+        self.coder_ = None if proven or _code_inside(model) else DummyCoder().fit(cohort.covariates)
         weights = {"sample_weight": outcome.weight} if weighted else {}
         self.estimator_ = model.fit(self._input(cohort.covariates), outcome.to_target(), **weights)
         self.columns_ = cohort.covariates.names
