@@ -102,7 +102,7 @@ def _may_depend(term: Term, name: Name) -> bool:
 
 def ratio_table(estimate: Floats, error: Floats, z: float) -> Floats:
     """The ratios and their limits, in the order of `COLUMNS`."""
-    return bounded_exp(estimate[:, None] + np.outer(error, [0, -z, z]))
+    return bounded_exp(np.column_stack([estimate, estimate - z * error, estimate + z * error]))
 
 
 def summary(model: FittedModel, cause: Cause, z: float) -> pd.DataFrame:
