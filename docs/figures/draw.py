@@ -6,9 +6,11 @@ import survkern as sk
 from survkern.plots.style import new_figure, png
 
 stages = {"stage": ["I", "II", "III", "IV"]}
-X, y = sk.read_cohort(sk.EXAMPLE_FILE, "days", "died", id="patient", kinds=stages, show=False)
-model = sk.SurvivalSVM().fit(X, y)
-figure = new_figure(8, 2.1)
+X, y = sk.read_cohort(
+    sk.EXAMPLE_FILE, "days", "died", id="patient", kinds=stages, show=False, outcome_name="death"
+)
+model = sk.KernelCox().fit(X, y)
+figure = new_figure(9.5, 2.5)
 for variable, ax in zip(
     ("marker", "stage", "site"), figure.subplots(1, 3, sharey=True), strict=True
 ):

@@ -81,8 +81,10 @@ def fit(
     model.save(out, exact, patients)
     click.echo(f"{summary(model, cohort)}\nSaved {out}")
     if report:
+        from survkern.models.loading import load_model
         from survkern.report.api import write_report
 
+        model.fitted_ = load_model(out).fitted_  # It reports what predict will use.
         write_report(model, cohort.X, cohort.y, report, at, sample_weight=cohort.sample_weight)
         click.echo(f"Saved {report}")
 

@@ -22,6 +22,7 @@ from survkern.plots.style import GREY, MOST_BARS, text
 
 _LADDERS = ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))
 _RUG_MARKS = 100
+_CHARACTERS_PER_INCH = 13
 
 
 class _RatioTicks(Locator):
@@ -71,7 +72,7 @@ def variable_axis(
     values = transform.inverted().transform(np.linspace(first, last, points))
     labels = [number(tick) for tick in ticks]
     ax.set_xticks([*ticks, *[aside] * gap], [*labels, *["missing"] * gap])
-    _slant_if_crowded(ax, labels + ["missing"] * gap, 32)
+    _slant_if_crowded(ax, labels + ["missing"] * gap)
     ax.set_xlim(left, right)
     if model.counted:
         _rug(ax, variable, low, high)
@@ -90,15 +91,14 @@ def _level_axis(ax: Axes, variable: Variable, gap: bool) -> tuple[Floats, Floats
     values = np.append(variable.values[commonest], [np.nan] * gap)
     places, labels = np.arange(float(len(values))), [text(variable.show(v), 16) for v in values]
     ax.set_xticks(places, labels)
-    _slant_if_crowded(ax, [max(labels, key=len)] * len(labels), 36)
+    _slant_if_crowded(ax, [max(labels, key=len)] * len(labels))
     ax.set_xlim(-0.6, len(values) - 0.4)
     return values, places
 
 
-def _slant_if_crowded(ax: Axes, labels: Sequence[str], characters: int) -> None:
-    """``characters`` fit under a panel that is a third of a page wide."""
+def _slant_if_crowded(ax: Axes, labels: Sequence[str]) -> None:
     assert ax.figure is not None
-    room = characters * ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi / 2.3
+    room = _CHARACTERS_PER_INCH * ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
     if sum(len(label) + 1 for label in labels) > room:
         slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
         for label in ax.get_xticklabels():

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from survkern.errors import DataError
 from survkern.evaluation.comparison import Comparison, comparison_methods
+from survkern.evaluation.description import parameter_count
 from survkern.evaluation.validation import (
     InternalValidation,
     Validation,
@@ -27,6 +28,7 @@ from survkern.report.study import Study
 
 # Half of so large a cohort fits almost as well as all of it, at a quarter of the folds' cost.
 _LARGE = 50_000
+_MANY = 200  # With more parameters than this, each fit is slow even on few rows.
 _MOST_BLOCKS_TESTED = 5
 _FOR_THE_AUTHORS = (
     "TRIPOD+AI also asks for what only the authors know: the source, setting and dates of the "
@@ -199,7 +201,10 @@ def _validated(
     result: InternalValidation | None,
 ) -> tuple[InternalValidation | None, list[str]]:
     """The internal validation, and a sentence on what each block adds."""
-    options, gains = {**options, "cv": 2 if study.cohort.rows > _LARGE else 5}, {}
+    rows, gains = study.cohort.rows, {}
+    many = parameter_count(v for v in study.cohort.predictors if v.kind != "block") > _MANY
+    options = options | {"cv": 2 if rows > (_LARGE / 10 if many else _LARGE) else 5}
+    options["repeats"] = 1 if many else None
     testable = study.model is study.estimator and len(study.cohort.predictors) > 1
     with section.noting("The model could not be validated."):
         for block in list(study.model.blocks or {})[: _MOST_BLOCKS_TESTED * testable]:
@@ -207,6 +212,8 @@ def _validated(
             result = result or replace(gains[block], versus=None, difference=None)
         result = result or validate_internally(study.estimator, X, y, study.time, **options)
     if result is not None:
+        if result.folds == 2:
+            section.say("Each fit had only half of the rows, so these are a little pessimistic.")
         performance.validation(section, result, f"{study.name} (out of fold)", "internal")
     if gains:
         differences = {block: gain.difference for block, gain in gains.items()}

@@ -1,9 +1,8 @@
 """The sections on what the model has learned, and on whether its hazards are proportional."""
 
-import math
-
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from survkern import plots
@@ -22,6 +21,7 @@ from survkern.report.page import Section
 from survkern.report.study import Study
 
 MOST_PANELS = 12
+_WIDE, _HIGH = 2.7, 1.8  # A panel, in inches.
 _MOST_TESTED = 300  # The test inverts a matrix with a row per level.
 _MEANINGS = {
     "hazard": "Above 1 means a higher hazard. Intervals and bands are 95%, and pointwise.",
@@ -35,6 +35,8 @@ def effects(study: Study) -> Section:
     """Each term's effect, as a table and as figures, and the nomogram."""
     section, fitted = Section(f"Effects in {study.name}"), study.fitted
     section.say(f"These are associations, not causes. {_MEANINGS[unit_of(fitted)]}")
+    if hasattr(study.estimator, "steps"):
+        section.say("Values are as the pipeline hands them to the model.")
     if study.model.is_competing_:
         section.say(
             "Effects are cause-specific: they act on the rate among those who are still free of "
@@ -94,22 +96,35 @@ def _panels(section: Section, study: Study, names: list[Name]) -> None:
     shown, across = names[:MOST_PANELS], min(3, len(names))
     if not shown:
         return
-    down = math.ceil(len(shown) / across)
 
     def draw(figure: Figure) -> None:
-        first = None
+        first, top, (width, _) = None, 0.0, figure.get_size_inches()
+        figure.set_layout_engine("none")  # It would take longer than all of the drawing.
+        places = []
         for k, name in enumerate(shown):
-            ax = figure.add_subplot(down, across, k + 1, sharey=first)
+            ax = figure.add_axes((0, 0, _WIDE / width, 1), sharey=first)
             first = first or ax
             label = plots.effect(study.model, name, ax).get_ylabel()
             ax.set_ylabel("")
-            ax.tick_params(labelleft=k % across == 0)
-        figure.supylabel(label, fontsize=11 if down > 1 else 8)
+            ax.tick_params(left=k % across == 0, labelleft=k % across == 0)
+            places.append((0.95 + (_WIDE + 0.25) * (k % across), top + 0.25 + _HIGH))
+            if k % across == across - 1 or k == len(shown) - 1:
+                top = places[-1][1] + max(map(_room_below, figure.axes[k - k % across :]))
+        figure.set_figheight(top)
+        for ax, (left, depth) in zip(figure.axes, places, strict=True):
+            ax.set_position((left / width, 1 - depth / top, _WIDE / width, _HIGH / top))
+        figure.supylabel(label, x=0.1 / width, fontsize=11 if len(shown) > across else 8)
 
     which = f"the {len(shown)} most important of {len(names):,}" if shown != names else "the"
     caption = f"The effects of {which} variables in {study.name}, on one scale."
     caption += " The rugs mark the percentiles of the patients' values."
-    section.figure("effects", caption, (0.7 + 3 * across, 0.2 + 2.5 * down), draw)
+    section.figure("effects", caption, (0.85 + (_WIDE + 0.25) * across, _HIGH), draw)
+
+
+def _room_below(ax: Axes) -> float:
+    """The inches that the x axis's labels need, which is more if they are slanted."""
+    slanted = [len(label.get_text()) for label in ax.get_xticklabels() if label.get_rotation()]
+    return 0.55 + 0.055 * max(slanted, default=0)
 
 
 def _pair(section: Section, study: Study, pair: PairEffect, number: int) -> None:

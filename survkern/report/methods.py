@@ -49,7 +49,7 @@ def _preparation(study: Study) -> Iterator[str]:
         count = len(study.fitted.schema) - len(study.fitted.strata)
         yield f"Of {len(study.cohort.predictors):,} variables, {count:,} were selected {how}."
     predictors = study.cohort.predictors
-    if not any(variable.missing for variable in predictors):
+    if not any(variable.missing for variable in (*study.described, *predictors)):
         yield "No covariate was missing in the rows analysed."
     if any(variable.missing for variable in predictors if variable.kind != "block"):
         yield (
@@ -148,7 +148,7 @@ def _terms(study: Study) -> Iterator[str]:
     for term in terms:
         if isinstance(term, BlockEffect):
             columns = len(study.fitted.variable(term.name).levels)
-            yield f"The {columns:,} columns of {term.name} shared one linear kernel."
+            yield f"The {columns:,} columns in {term.name!r} shared one linear kernel."
 
 
 def _outcome(study: Study) -> Iterator[str]:

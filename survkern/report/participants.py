@@ -27,7 +27,7 @@ def participants(study: Study) -> Section:
     section.table("outcome", "The outcome and its follow-up.", facts.iloc[:, :2], shown)
 
     used = {variable.name for variable in study.fitted.schema}
-    variables = sorted(cohort.covariates.schema, key=lambda v: v.name not in used)
+    variables = sorted(study.described, key=lambda v: v.name not in used)
     table = patient_table(variables[:_MOST_DESCRIBED])
     values = [
         "{} ({} to {})".format(*map(significant, (row.median, row.q1, row.q3)))

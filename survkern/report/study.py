@@ -7,6 +7,7 @@ import numpy as np
 from survkern.cohort.cohort import Cohort
 from survkern.cohort.covariates import Covariates
 from survkern.cohort.grid import FEW
+from survkern.cohort.schema import Schema
 from survkern.errors import DataError, quietly
 from survkern.evaluation.description import rows_of
 from survkern.files.reading import Reading, reading_of
@@ -27,6 +28,7 @@ class Study(NamedTuple):
     estimator: Any
     cohort: Cohort  # With every candidate variable, as the last step was given them.
     patients: Covariates  # The same rows, as the model reads them.
+    described: Schema  # The user's own columns, before any pipeline.
     reading: Reading | None
     time: float
     given: float
@@ -52,6 +54,7 @@ class Study(NamedTuple):
                 frame, y, sample_weight, groups, strata=fitted.strata, blocks=blocks
             )
             patients = model.read(cohort.covariates)
+            given_as = cohort if frame is X else Cohort.read(X, y, sample_weight)
         hazards, outcome = fitted.known_hazards(), cohort.outcome
         _check_fitted_to(model, cohort, patients)
         if given is None:
@@ -64,7 +67,8 @@ class Study(NamedTuple):
             time = min(rounded if rounded > given else middle, *fitted.ends(), outcome.time.max())
         time = checked_time(time, outcome)
         model.check_times([time], given)
-        return cls(model, estimator, cohort, patients, reading_of(X), time, float(given))
+        described = given_as.covariates.schema
+        return cls(model, estimator, cohort, patients, described, reading_of(X), time, float(given))
 
     @property
     def fitted(self) -> FittedModel:
@@ -92,12 +96,14 @@ def _check_fitted_to(model: SurvivalModel, cohort: Cohort, patients: Covariates)
         raise DataError("y must have the competing causes that the model was fitted with.")
     if not fitted.counted:
         return
-    # A saved model leaves rare levels out of its counts, and a risk averages zero in training.
-    seen = [rows_of(v) for v in fitted.schema if v.kind != "nominal"]
     sizes = rows_of(cohort.covariates.schema[0]), np.count_nonzero(cohort.outcome.weights)
-    risk = model.predict(patients)
-    off_centre = abs(np.average(risk, weights=cohort.outcome.weight)) > 0.1 * risk.std() + 1e-6
-    if off_centre or (seen and min(abs(max(seen) - size) for size in sizes) >= FEW):
+    short = [min(abs(rows_of(v) - size) for size in sizes) for v in fitted.schema]
+    # A saved model leaves out rare levels, and a few gaps. Else a training risk averages zero.
+    wrong = any(n >= FEW for n, v in zip(short, fitted.schema, strict=True) if v.kind != "nominal")
+    if max(short) < 0.5:
+        risk = model.predict(patients)
+        wrong = abs(np.average(risk, weights=cohort.outcome.weight)) > 0.1 * risk.std() + 1e-6
+    if wrong:
         raise DataError(
             f"X, y and sample_weight must be those that the model was fitted to. {_EXTERNAL}"
         )

@@ -63,7 +63,7 @@ def outcome_of(cohort, estimator, retime, drop_first, feature):
     for each in models:
         found = [each.predict_survival(X, times), each.predict_incidence(X, times)]
         found += each.incidence_interval(X, times) if each.fitted_.has_errors else []
-        assert all(((0 <= table) & (table <= 1)).all(axis=None) for table in found)
+        assert all(((table >= 0) & (table <= 1)).all(axis=None) for table in found)
         assert not np.isnan(each.predict_median_survival(X)).any()
         assert each.predict_risk_group(X).min() >= 1
     return "fitted"

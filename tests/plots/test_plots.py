@@ -255,7 +255,7 @@ def test_plots_take_a_pipeline(veteran):
     X, y = veteran
     halved = FunctionTransformer(lambda X: X[["karno", "age"]] / 2)
     pipeline = make_pipeline(halved, sk.KernelCox()).fit(X, y)
-    assert drawn(sk.plots.effect(pipeline, "karno", new_axes()))[0].max() < 50
+    assert drawn(sk.plots.effect(pipeline, "karno", new_axes()))[0].max() < 60  # Not near 100.
     bars = sk.plots.breakdown(pipeline, X.iloc[0], new_axes()).patches
     assert sum(bar.get_width() for bar in bars) == pytest.approx(pipeline.predict(X)[0])
     low = np.sum(pipeline[-1].predict_risk_group(halved.transform(X)) == 1)
