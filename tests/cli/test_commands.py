@@ -65,9 +65,8 @@ def test_compare_writes_one_self_contained_report(run):
     assert set(re.findall(r'(?:src|href)="(?!#)(.{10})', page)) == {"data:image"}
     assert page.count("<img") == 6
     assert all(words in page for words in ("Nadeau", "The comparator is cox"))
-    assert not any(
-        "S001" in path.read_text() for path in folder.iterdir() if path != folder / "report.html"
-    )
+    files = [path for path in folder.rglob("*.*") if path.name != "report.html"]
+    assert not any(b"S001" in path.read_bytes() for path in files)
 
 
 def test_users_text_stays_text(run):
