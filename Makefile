@@ -1,13 +1,18 @@
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: reproduce test lint fuzz docs benchmark peers accuracy
+.PHONY: reproduce test test-pandas2 lint fuzz docs benchmark peers accuracy
 
 reproduce: $(READY)
 	$(BIN)/survkern reproduce $(ARGS)
 
 test: $(READY)
 	$(BIN)/python -m pytest -n 2 --cov $(ARGS)
+
+# The same tests with the oldest supported pandas in front of the installed one.
+test-pandas2: $(READY)
+	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target .venv/pandas2 "pandas==2.2.*" pytz tzdata
+	PYTHONPATH="$(CURDIR)/.venv/pandas2" $(BIN)/python -m pytest -n 2 $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

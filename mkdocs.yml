@@ -6,6 +6,8 @@ nav:
   - index.md
   - your-data.md
   - files.md
+  - outcomes.md
+  - genes.md
   - choosing.md
   - comparing.md
   - validation.md

@@ -6,7 +6,7 @@ import pandas as pd
 
 from survkern import r
 from survkern.cohort.target import Target, make_target
-from survkern.datasets import authors_files
+from survkern.datasets import authors_files, breast
 from survkern.errors import check_choice
 from survkern.resources import DATA
 
@@ -94,14 +94,15 @@ SOURCES = {
 
 
 def load_dataset(name: str, download: bool = False) -> tuple[pd.DataFrame, Target]:
-    """Load one of the paper's cohorts.
+    """Load one of the paper's cohorts, or one of a pair to try validation on.
 
     Parameters
     ----------
-    name : {"veteran", "lung", "melanoma", "pancreatic"}
+    name : {"veteran", "lung", "melanoma", "pancreatic", "rotterdam", "gbsg"}
         The first three come from R. Lung keeps its 66 gaps. In melanoma the
         event is death from melanoma. Pancreatic is the authors' extract of
-        TCGA-PAAD, read from ``SURVKERN_DATA`` or the user's cache.
+        TCGA-PAAD, read from ``SURVKERN_DATA`` or the user's cache. The last two
+        are R's breast cancer cohorts, with the same columns and the same outcome.
     download : bool
         Fetch the pancreatic file into the cache if it is not there.
 
@@ -111,5 +112,5 @@ def load_dataset(name: str, download: bool = False) -> tuple[pd.DataFrame, Targe
     >>> X.shape, int(y["event"].sum())
     ((137, 6), 128)
     """
-    check_choice("The dataset", name, SOURCES)
-    return SOURCES[name].load(download)
+    check_choice("The dataset", name, [*SOURCES, *breast.NAMES])
+    return breast.load(name) if name in breast.NAMES else SOURCES[name].load(download)

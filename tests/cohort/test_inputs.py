@@ -106,6 +106,13 @@ def test_rs_cohorts(name, shape, events, nominal):
     assert X.isna().sum().sum() == (66 if name == "lung" else 0)
 
 
+def test_the_two_breast_cancer_cohorts_are_coded_alike():
+    (X, y), (new, y_new) = sk.load_dataset("rotterdam"), sk.load_dataset("gbsg")
+    assert X.dtypes.equals(new.dtypes)
+    assert [(part["event"] & (part["time"] <= 5)).sum() for part in (y, y_new)] == [1275, 285]
+    assert new["size"].value_counts(sort=False).tolist() == [180, 453, 53]
+
+
 def test_pancreatic(authors):
     X, y = sk.load_dataset("pancreatic")
     assert (X.shape, y["event"].sum(), X.select_dtypes("category").shape[1]) == ((124, 13), 73, 8)
