@@ -8,8 +8,8 @@ from survkern.report.tables import as_text
 PARTS = {
     "targets": targets.table,
     "curve": curve.table,
-    "rows": features.by_rows,
-    "variables": features.by_variables,
+    "rows": lambda: features.table(features.BY_ROWS),
+    "variables": lambda: features.table(features.BY_VARIABLES),
     "hard": hard.table,
 }
 

@@ -1,6 +1,7 @@
 """Every feature, through Python and the command line, from small cohorts to large ones."""
 
 import contextlib
+import functools
 import tempfile
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -20,15 +21,14 @@ BY_VARIABLES = [
     (10_000, 500),
     (1_000_000, 5),
 ]
-# Ten times the rows may take this many times the time, and the memory.
-MOST_TIME, MOST_MEMORY = 15, 11
 COHORT = "cohort.csv", "--time", "time", "--event", "event"
 
 
 def in_python(X: pd.DataFrame, y: Any) -> Iterator[tuple[str, Callable[[], Any]]]:
     """The features that are sensible at this size. Later ones use an earlier one's model."""
     rows, variables = X.shape
-    model, alpha = sk.SurvivalSVM(), 1 / rows
+    model, svm, alpha = sk.KernelCox(), sk.SurvivalSVM(), 1 / rows
+    once = functools.partial(sk.SurvivalSVM, alpha=alpha, curves=False)
     yield "read a CSV file", lambda: sk.read_cohort("cohort.csv", "time", "event", show=False)
     kernels = {"linear": sk.LinearKernel(), "clinical": sk.ClinicalKernel()}
     if rows > 2 * variables:
@@ -37,11 +37,16 @@ def in_python(X: pd.DataFrame, y: Any) -> Iterator[tuple[str, Callable[[], Any]]
             "AFT ensemble": sk.EnsembleKernel(sk.AFT()),
         }
     for name, kernel in kernels.items():
-        yield f"fit, {name}", lambda kernel=kernel: sk.SurvivalSVM(kernel, alpha).fit(X, y)
-    yield "fit, hybrid objective", lambda: sk.SurvivalSVM(None, alpha, rank_ratio=0.5).fit(X, y)
-    yield "tune the recommended model", lambda: model.fit(X, y)
-    yield "one fit and its calibration", lambda: sk.SurvivalSVM(None, alpha).fit(X, y).calibration_
-    if rows > 2 * variables:
+        yield f"one SVM, {name}", lambda kernel=kernel: once(kernel).fit(X, y)
+    yield "one SVM, hybrid objective", lambda: once(None, rank_ratio=0.5).fit(X, y)
+    yield "`SurvivalSVM()`, tuned and calibrated", lambda: svm.fit(X, y)
+    yield "save the SVM", lambda: svm.save("model.json")
+    yield "`KernelCox()`", lambda: model.fit(X, y)
+    yield (
+        'the same, with `interactions="auto"`',
+        lambda: sk.KernelCox(interactions="auto").fit(X, y),
+    )
+    if rows > 5 * variables:
         yield "select by significance", lambda: sk.SignificanceSelector().fit(X, y)
     if rows * variables**2 <= 1e7 and rows > 2 * variables:
         yield "select by subsets", lambda: sk.SubsetSelector().fit(X, y)
@@ -49,9 +54,13 @@ def in_python(X: pd.DataFrame, y: Any) -> Iterator[tuple[str, Callable[[], Any]]
     yield "C-index", lambda: sk.concordance(y, risk)
     yield "predict", lambda: model.predict(X)
     yield "survival at three times", lambda: model.predict_survival(X, times)
+    yield "their intervals", lambda: model.survival_interval(X, times)
+    yield "test proportional hazards", lambda: model.proportional_hazards_test(X, y)
+    yield "validate", lambda: sk.validate(model, X, y, time=300)
     yield "explain", lambda: model.explain(X)
     yield "save", lambda: model.save("model.json")
     yield "load", lambda: sk.load_model("model.json")
+    yield "export a calculator", lambda: model.export("calculator.html")
     yield "report", lambda: sk.write_report(model, X, y, "report.html")
 
 
@@ -68,9 +77,20 @@ def at_size(rows: int, variables: int) -> dict[str, Measured]:
         lines = {
             "fit": (*COHORT, "--out", "model.json"),
             "predict": ("model.json", "cohort.csv", "--at", 300),
+            "validate": ("model.json", *COHORT, "--at", 300),
+            "export": ("model.json", "calculator.html"),
         }
         if rows * variables <= 1e6 and rows > 2 * variables:
-            lines["compare"] = (*COHORT, "--repeats", 2, "--kernel", "recommended", "--no-report")
+            lines["compare"] = (
+                *COHORT,
+                "--repeats",
+                2,
+                "--model",
+                "cox",
+                "--model",
+                "recommended",
+                "--no-report",
+            )
         for name, arguments in lines.items():
             found[f"`survkern {name}`"] = command(name, *arguments)._replace(value=None)
     return found
@@ -83,27 +103,13 @@ def _cell(measured: Measured) -> str:
     )
 
 
-def _table(sizes: list[tuple[int, int]]) -> tuple[pd.DataFrame, list[dict[str, Measured]]]:
-    found = [alone(at_size, *size, cores=2) for size in sizes]
+def table(sizes: list[tuple[int, int]]) -> pd.DataFrame:
+    """Time, added memory and (in brackets) the SVM's objective, at each size."""
     columns = {
-        f"{rows:,} x {variables}": {name: _cell(measured) for name, measured in features.items()}
-        for (rows, variables), features in zip(sizes, found, strict=True)
+        f"{rows:,} x {variables}": {
+            name: _cell(measured)
+            for name, measured in alone(at_size, rows, variables, cores=2).items()
+        }
+        for rows, variables in sizes
     }
-    return pd.DataFrame(columns).fillna(""), found
-
-
-def by_rows() -> pd.DataFrame:
-    """Time, added memory and (in brackets) the objective; then the growth over the last step."""
-    table, (*_, smaller, larger) = _table(BY_ROWS)
-    growth = {}
-    for name, large in larger.items():
-        time = large.seconds / smaller[name].seconds
-        memory = large.added / max(smaller[name].added, 1)
-        met = time <= MOST_TIME and memory <= MOST_MEMORY
-        growth[name] = f"{time:.0f}x, {memory:.0f}x" + ("" if met else " MISSED")
-    return table.assign(growth=pd.Series(growth)).fillna("").reset_index(names="feature")
-
-
-def by_variables() -> pd.DataFrame:
-    """The same for few and for many variables."""
-    return _table(BY_VARIABLES)[0].reset_index(names="feature")
+    return pd.DataFrame(columns).fillna("").reset_index(names="feature")

@@ -34,7 +34,7 @@ def fit(case: str, rows: int) -> list[str]:
         )
     elif case == "many levels":
         X["site"] = pd.Categorical(random.integers(0, min(rows // 5, 1000), rows))
-    ours = measure(lambda: sk.SurvivalSVM(sk.ClinicalKernel(), alpha).fit(X, y))
+    ours = measure(lambda: sk.SurvivalSVM(sk.ClinicalKernel(), alpha, curves=False).fit(X, y))
     model = ours.value
     cells = [
         duration(ours.seconds) + ("" if model.converged_ else ", not converged"),

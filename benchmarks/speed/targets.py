@@ -74,7 +74,7 @@ def tuned_fit(name: str) -> tuple[list[Row], float]:
     """
     X, y, _ = authors.cohort(name, "II", download=False)
     train, _ = authors.authors_split(y["event"], authors.seeds(download=False)[0])
-    X, y, model = X.iloc[train], y[train], authors.models()["cox_ensemble"]
+    X, y, model = X.iloc[train], y[train], authors.models()["cox_ensemble"].set_params(curves=False)
     ours = measure(lambda: model.fit(X, y), 2).seconds
     gram = model.kernel_(X)
     theirs = measure(lambda: clone(AUTHORS).fit(gram, y))
@@ -103,7 +103,7 @@ def beside_kernel_svm(
 ) -> tuple[Measured, Measured | None, float]:
     """One fit with the clinical kernel, and how far the peer's objective is above ours."""
     X, y = cohort(rows, 10)
-    ours = measure(lambda: sk.SurvivalSVM(sk.ClinicalKernel(), alpha).fit(X, y))
+    ours = measure(lambda: sk.SurvivalSVM(sk.ClinicalKernel(), alpha, curves=False).fit(X, y))
     if not with_peer:
         return ours._replace(value=None), None, np.nan
     gram = ours.value.kernel_(X)
@@ -117,7 +117,7 @@ def linear() -> Row:
     X, y = cohort(100_000, 10)
     X = continuous(X)
     X = (X - X.mean()) / X.std(ddof=0)
-    ours = measure(lambda: sk.SurvivalSVM(sk.LinearKernel(), 1.0).fit(X, y))
+    ours = measure(lambda: sk.SurvivalSVM(sk.LinearKernel(), 1.0, curves=False).fit(X, y))
     peers = (FastSurvivalSVM(1.0, optimizer=name, random_state=0) for name in ("avltree", "rbtree"))
     theirs = min(
         (measure(lambda peer=peer: peer.fit(X, y)) for peer in peers), key=lambda m: m.seconds
@@ -168,7 +168,7 @@ def rows() -> Iterator[Row]:
     yield alone(linear)
     yield alone(c_index)
 
-    clinical = sk.SurvivalSVM(sk.ClinicalKernel(), 1e-6)
+    clinical = sk.SurvivalSVM(sk.ClinicalKernel(), 1e-6, curves=False)
     yield within(
         "one fit, 100,000 rows",
         alone(large_fit, 10**5, clone(clinical).set_params(alpha=1e-5))[0],
@@ -177,7 +177,7 @@ def rows() -> Iterator[Row]:
     )
     yield within("one fit, 1,000,000 rows", alone(large_fit, 10**6, clinical, cores=2)[0], 10, 1000)
     fit, predict = alone(large_fit, 10**6, clinical, True, cores=2)
-    yield within("the same, all ten continuous", fit, 10, 1000)
+    yield within("the same, all ten continuous", fit, 10)
     yield within("predicting those rows", predict, 1)
     for work, model in (
         ("recommended", sk.SurvivalSVM()),

@@ -24,6 +24,7 @@ FOR_ESTIMATE = {
     "curve": Family(0.08, 4.0, 4.0),
     "pair": Family(0.03, 1.0),
     "block": Family(0.1, 0.1),
+    "column": Family(0.1, 2.0),  # One of a block's, that stands out from the rest.
     "kernel": Family(0.3, 0.5),  # Any kernel but the default keeps its own weights.
 }
 # Intervals must also hold where that is wrong.

@@ -15,7 +15,7 @@ from survkern.cohort.covariates import Blocks
 from survkern.cohort.splits import Seed, make_folds
 from survkern.errors import DataError, SurvkernError, quietly, warn
 from survkern.kernel_cox.problem import CoxProblem
-from survkern.kernel_cox.screening import strong_pairs
+from survkern.kernel_cox.screening import strong_pairs, with_strong_columns
 from survkern.kernels.estimator import Interactions, KernelModel, pooled, refitted_risks
 from survkern.models import ratios
 from survkern.models.assembly import CauseFit
@@ -121,7 +121,8 @@ class KernelCox(KernelModel):
         cohort = self._selected(cohort, main)
         pairs = self._pairs(cohort, strong_pairs)
         problem = CoxProblem(self._new_kernel(), cohort, pairs, self.penalty)
-        return problem, problem.solver.fit()
+        found = problem.solver.fit()
+        return problem, with_strong_columns(problem, found) if self.penalty is None else found
 
     def _fit_cause(self, cohort: Cohort, main: bool) -> CauseFit:
         problem, found = self._solve(cohort, main)

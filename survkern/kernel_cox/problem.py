@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
-from survkern.arrays import Floats
+from survkern.arrays import Floats, Rows
 from survkern.cohort.cohort import Cohort
 from survkern.cohort.grid import FEW, coarsened
 from survkern.cohort.limits import check_memory
@@ -13,7 +13,7 @@ from survkern.kernel_cox.beliefs import FOR_ERRORS, FOR_ESTIMATE, Component, Fam
 from survkern.kernels import AdaptiveKernel, AdditiveKernel, Kernel, PairwiseKernel
 from survkern.kernels.base import Pairs
 from survkern.kernels.components import BentLine, Closeness
-from survkern.kernels.terms import Gap, Main, Pair
+from survkern.kernels.terms import Block, Gap, Main, Pair
 from survkern.models.basis import Basis, side_by_side
 from survkern.models.fitted import KernelPart
 from survkern.models.terms import BlockEffect, Effect, Term, joint_design, sparse_design
@@ -39,6 +39,7 @@ class CoxProblem:
 
     def __init__(self, kernel: Kernel, cohort: Cohort, pairs: Pairs, penalty: float | None) -> None:
         self.kernel, self.covariates, outcome = kernel, cohort.without_strata(), cohort.outcome
+        self._sets, self._group = outcome.risk_sets(), outcome.group
         self._penalty, pieces = penalty, intervals(cohort)
         self.expansions = kernel.lay_out(self.covariates, pairs)
         kernel.weigh(self.covariates, outcome, self.expansions)
@@ -50,15 +51,22 @@ class CoxProblem:
         else:
             assert isinstance(kernel, AdditiveKernel)
             root = self._lay_out_additive(kernel)
+        self._set_up(root, sparse_design(self.bases, self.covariates))
+
+    def _set_up(self, root: Floats, features: Features) -> None:
         prior = self._prior(root)
         size = len(root) + len(prior.component)
         check_memory(6 * size**2, "The fit", "Merge rare levels, or put columns in a block.")
-        features = sparse_design(self.bases, self.covariates)
-        dense = np.hstack([features.dense, *(each.features for each in self.expansions.values())])
-        features = features._replace(dense=np.ascontiguousarray(dense))
-        self.solver = PenalisedCox(
-            features, outcome.risk_sets(), prior, penalty is None, outcome.group
-        )
+        dense = [features.dense[:, :0], *(each.features for each in self.expansions.values())]
+        features = features._replace(dense=np.ascontiguousarray(np.hstack(dense)))
+        self.solver = PenalisedCox(features, self._sets, prior, self._penalty is None, self._group)
+
+    def single_out(self, k: int, block: Block, chosen: Rows) -> None:
+        """Give these columns of the block that is term ``k`` a variance beyond its own."""
+        self.expansions[k] = block.with_columns(self.covariates, self.expansions[k], chosen)
+        after = max(place for place, part in enumerate(self._components, 1) if part.term == k)
+        self._components.insert(after, Component(k, "column", 1.0, len(chosen)))
+        self._set_up(self.solver.prior.root, self.solver.features)
 
     def _lay_out_mixed(self, kernel: PairwiseKernel) -> Floats:
         self.expansions = {0: kernel.expand(self.covariates)}
@@ -182,5 +190,5 @@ def _new_patient_variance(features: Floats, covariance: Floats, found: Posterior
     With ``h`` its variance in the fit and ``E`` the expected events, that is ``h / (1 - E h)``.
     """
     own = (features @ covariance * features).sum(axis=1)
-    left = 1 - own * found.likelihood.expected() / found.temper
+    left = 1 - own * found.expected
     return float(np.mean(own / np.maximum(left, 0.05)))

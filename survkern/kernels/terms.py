@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import eigh
 
-from survkern.arrays import Floats
+from survkern.arrays import Floats, Rows
 from survkern.cohort.columns import Name
 from survkern.cohort.covariates import Covariates
 from survkern.cohort.grid import coarsened
@@ -165,11 +165,35 @@ class Block(NamedTuple):
         scales = 1 / np.where(block.sds > 0, block.sds, np.inf)
         return cls(block.name, block.means, scales / np.sqrt(np.count_nonzero(scales)))
 
-    def _standardised(self, matrix: Floats, chunk: slice) -> Floats:
+    def _standardised(self, matrix: Floats, chunk: slice | Rows) -> Floats:
         part = matrix[:, chunk] - self.means[chunk]
         part *= self.scales[chunk]
         part[np.isnan(part)] = 0.0
         return part
+
+    def correlate(self, patients: Covariates, values: Floats) -> Floats:
+        """``Z' values``."""
+        matrix = patients[self.name]
+        return np.concatenate(
+            [values @ self._standardised(matrix, c) for c in column_chunks(matrix)]
+        )
+
+    def columns(self, patients: Covariates, chosen: Rows) -> Floats:
+        """Some of its columns, each with variance one."""
+        return (
+            self._standardised(patients[self.name], chosen) * np.count_nonzero(self.scales) ** 0.5
+        )
+
+    def with_columns(self, patients: Covariates, whole: Expansion, chosen: Rows) -> Expansion:
+        """Its expansion, and then these columns again, to have a prior of their own."""
+        features = np.hstack([whole.features, self.columns(patients, chosen)])
+
+        def effect(coef: Floats) -> Term:
+            by_column = whole.effect(coef[: -len(chosen)]).coef
+            by_column[chosen] += coef[-len(chosen) :] / patients.variable(self.name).sds[chosen]
+            return BlockEffect(self.name, by_column, float((features @ coef).std()))
+
+        return Expansion(features, effect, np.empty((0, features.shape[1])))
 
     def gram(self, a: Covariates, b: Covariates) -> Floats:
         """The kernel between every ``a`` and every ``b``."""
@@ -196,10 +220,7 @@ class Block(NamedTuple):
         def effect(coef: Floats) -> Term:
             by_column = vectors @ coef
             if columns > rows:  # Those are one per patient: Z' takes them to the columns.
-                chunks = column_chunks(matrix)
-                by_column = np.concatenate(
-                    [by_column @ self._standardised(matrix, c) for c in chunks]
-                )
+                by_column = self.correlate(patients, by_column)
             return BlockEffect(self.name, by_column * self.scales, float((features @ coef).std()))
 
         return Expansion(features, effect, np.empty((0, features.shape[1])))

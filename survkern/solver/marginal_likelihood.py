@@ -53,6 +53,9 @@ class Posterior(NamedTuple):
     whitening: Floats  # W, with W' W = Sigma.
     quadratic: Quadratic
     likelihood: Likelihood
+    # Per row, from the likelihood as tempered.
+    expected: Floats
+    residuals: Floats
     temper: float  # What the log-likelihood was divided by, for clusters.
     converged: bool
     steps: int
@@ -143,8 +146,11 @@ class PenalisedCox:
             coef = coef + step
             if converged := settled and decrement < (0.03 if self.learn else 1e-14):
                 break
+        expected = here.expected() / temper
+        by_row = expected, self.sets.weight * self.sets.event / temper - expected
+        ending = temper, converged, steps
         return Posterior(
-            coef, smoother.variance, freedom, whitening, quadratic, here, temper, converged, steps
+            coef, smoother.variance, freedom, whitening, quadratic, here, *by_row, *ending
         )
 
     def held_out(self, found: Posterior, hands: list[Rows]) -> Floats:
@@ -153,9 +159,13 @@ class PenalisedCox:
         Without the fold, the gradient at the fit is minus the fold's own score. The
         information of the other rows is taken with the baseline as known up to a factor.
         """
-        features, prior, here = self.features, self.prior, found.likelihood
-        expected, precision = here.expected(), found.temper / found.variance[prior.component]
-        residuals, risk = self.sets.weight * self.sets.event - expected, np.empty(len(expected))
+        features, prior, expected, residuals = (
+            self.features,
+            self.prior,
+            found.expected,
+            found.residuals,
+        )
+        precision, risk = 1 / found.variance[prior.component], found.likelihood.eta.copy()
         folds = [(features.take(rows), rows) for rows in hands]
         grams = [prior.project_both(part.gram(expected[rows])) for part, rows in folds]
         sums = [prior.project(part.total(expected[rows])) for part, rows in folds]
@@ -166,5 +176,5 @@ class PenalisedCox:
             information = whole_gram - gram - total * np.outer(mean, mean)
             score = prior.project(part.total(residuals[rows])) - mean * residuals[rows].sum()
             step = lapack.dpotrs(cholesky(information, precision), score, lower=1)[0]
-            risk[rows] = here.eta[rows] - part.times(prior.lift(step)) + mean @ step
+            risk[rows] -= part.times(prior.lift(step)) - mean @ step
         return risk

@@ -60,6 +60,19 @@ def test_wide_noise_does_no_harm_even_with_no_blocks_declared(model):
     )
 
 
+def test_a_few_strong_genes_are_not_drowned_by_the_rest():
+    X, _, names = with_genes(300, 2000, effect=0)
+    time = np.random.default_rng(0).exponential(np.exp(-0.7 * X["g500"] + 0.7 * X["g900"]))
+    y = sk.make_target(time, np.ones(300))
+    model = sk.KernelCox(blocks={"genes": names}).fit(X, y)
+    leading = model.leading_columns("genes", 3)
+    assert leading[["g500", "g900"]].tolist() == pytest.approx([0.7, -0.7], abs=0.15)
+    assert abs(leading.iloc[2]) < 0.02
+    assert model.explain(X)["genes"].std() == pytest.approx(
+        model.effects_["genes"].spread, rel=0.01
+    )
+
+
 def test_pairs_and_blocks_are_terms_of_the_svms_own_kernel():
     X, y, names = with_genes(50, 70, effect=0.8)
     X.loc[:7, "age"] = np.nan
