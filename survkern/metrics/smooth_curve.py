@@ -81,20 +81,17 @@ class SmoothCurve(NamedTuple):
 
         se = float(estimates(value).std())
         candidates = np.linspace(max(0, value - 7 * se), value + 5 * se, 13)
-        low, high = np.transpose([_usual_range(estimates(true), true) for true in candidates])
+        # A lucky estimate must not rule out an ICI smaller than the noise itself. Such an ICI
+        # is then rejected only by a high estimate, so that tail has the whole 5%.
+        floor = float(estimates(0).mean())
+        tails = ([0.025, 0.975 if true > floor else 0.95] for true in candidates)
+        low, high = np.transpose(list(map(np.quantile, map(estimates, candidates), tails)))
         lower, upper = (float(np.interp(value, tail, candidates)) for tail in (high, low))
-        return Estimate(value, lower, min(upper, 1), se)
+        return Estimate(value, min(lower, value), min(max(upper, value, floor), 1), se)
 
     def _rows(self, predicted: Floats) -> Floats:
         with np.errstate(divide="ignore"):
             return _basis(np.log(-np.log1p(-predicted)).clip(*self.scale), self.knots)
-
-
-def _usual_range(estimates: Floats, true: float) -> tuple[float, float]:
-    """95% of the estimates. Near 0 few fall short of the truth, so the upper tail has the rest."""
-    short = min(0.025, float(np.mean(estimates < true)))
-    low, high = np.quantile(estimates, [0.025, 0.95 + short])
-    return min(low, true), max(high, true)
 
 
 def _basis(x: Floats, knots: Floats) -> Floats:

@@ -177,6 +177,8 @@ def test_each_centre_is_scored_by_a_model_of_the_others():
     np.testing.assert_allclose(
         result.subgroups.xs(("site", "site 1"))[list(alone)], alone, atol=1e-6
     )
+    with pytest.raises(sk.DataError, match="baseline for each centre"):
+        sk.validate_internally(sk.KernelCox(strata="site"), X, y, 4, centre="site")
     with pytest.raises(sk.DataError, match="only one centre"):
         sk.validate_internally(model, X[here], y[here], 4, centre="site")
 
@@ -196,6 +198,14 @@ def test_only_a_block_with_signal_adds_value():
         < useful.difference.loc["harrell_c", "lower"]
     )
     assert useful.versus.metrics.loc["harrell_c", "lower"] < 0.5
+
+
+def test_a_column_leaves_with_its_interactions():
+    d, y = simulated()
+    model = sk.KernelCox(interactions=[("p", "q")])
+    without = sk.added_value(model, d[["p", "q"]], y, 4, "p", repeats=1).versus
+    alone = sk.validate_internally(sk.KernelCox(), d[["q"]], y, 4, repeats=1)
+    pd.testing.assert_frame_equal(without.metrics, alone.metrics)
 
 
 def test_the_command(breast, tmp_path, capsys):

@@ -61,7 +61,7 @@ def validate_internally(
     >>> bool(0.7 < result.metrics.loc["harrell_c", "estimate"] < 0.8)
     True
     """
-    X, centres = _set_centre_aside(X, centre)
+    X, centres = _set_centre_aside(model, X, centre)
     cohort = _read(model, X, y, sample_weight, groups)
     plan = CrossValidation.of(cohort, time, given, centres, cv, repeats, random_state)
     if versus is None:
@@ -84,7 +84,7 @@ def added_value(
     >>> bool(gain.loc["harrell_c", "lower"] > 0)
     True
     """
-    X, centres = _set_centre_aside(X, options.pop("centre", None))
+    X, centres = _set_centre_aside(model, X, options.pop("centre", None))
     weights = options.pop("sample_weight", None), options.pop("groups", None)
     cohort = _read(model, X, y, *weights)
     names = cohort.covariates.names
@@ -94,12 +94,14 @@ def added_value(
     smaller = clone(model)
     if blocks := getattr(model, "blocks", None):
         smaller.set_params(blocks={k: v for k, v in blocks.items() if k not in dropped} or None)
+    if isinstance(pairs := getattr(model, "interactions", None), list | tuple):
+        smaller.set_params(interactions=[p for p in pairs if not set(p) & set(dropped)] or None)
     rest = cohort.select(k for k, name in enumerate(names) if name not in dropped)
     plan = CrossValidation.of(cohort, time, centres=centres, **options)
     return plan.compare((model, cohort), (smaller, rest))
 
 
-def _set_centre_aside(X: Any, centre: Any) -> tuple[Any, pd.Series | None]:
+def _set_centre_aside(model: BaseEstimator, X: Any, centre: Any) -> tuple[Any, pd.Series | None]:
     if centre is None:
         return X, None
     frame = as_frame(X)
@@ -107,6 +109,11 @@ def _set_centre_aside(X: Any, centre: Any) -> tuple[Any, pd.Series | None]:
     if len(gaps := np.flatnonzero(column.isna())):
         raise DataError(f"The centre is missing at positions {listing(gaps)} (counting from 0).")
     is_covariate = column.name in frame and column.equals(frame[column.name])
+    if is_covariate and column.name in one_or_more(getattr(model, "strata", None) or ()):
+        raise DataError(
+            "A model with a baseline for each centre cannot predict for one that was left out. "
+            "Take the centre out of strata, or validate without centre."
+        )
     return frame.drop(columns=[column.name]) if is_covariate else frame, column
 
 
