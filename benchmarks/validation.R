@@ -14,7 +14,7 @@ score <- function(d) {
   )
 }
 invisible(score(head(d, 300))) # So that loading code is not timed.
-seconds <- system.time(s <- score(d))[["elapsed"]]
+seconds <- sum(system.time(s <- score(d))[c("user.self", "sys.self")])
 write.csv(data.frame(
   estimate = c(
     s$AUC$score$AUC[1], s$Brier$score$Brier[2], s$Brier$score$IPA[2],

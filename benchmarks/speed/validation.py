@@ -1,16 +1,19 @@
-"""The time that validation takes, beside riskRegression's.
+"""The processor time that validation takes, beside riskRegression's.
 
 python -m benchmarks.speed.validation
 """
 
+import os
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import pandas as pd
+import numpy as np
+from threadpoolctl import threadpool_limits
 
 import survkern as sk
-from benchmarks.speed.measure import cohort, command, duration, measure
+from benchmarks.speed.measure import cohort, command, duration
 from benchmarks.validation import TIME, score_in_r
 from survkern import metrics
 from survkern.errors import quietly
@@ -18,50 +21,48 @@ from survkern.metrics.horizon import Horizon
 from tests.metrics.cohorts import simulated
 
 
-def beside_score(competing: bool) -> tuple[str, str, str, str]:
-    """The same three measures with their standard errors, from the same target."""
-    d, y = simulated(100_000, competing=competing)
-
-    def ours() -> list[metrics.Estimate]:
-        horizon = Horizon.read(y, TIME)
-        return [f(horizon, d.p, TIME) for f in (metrics.auc, metrics.brier, metrics.scaled_brier)]
-
-    ours()
-    found, theirs = measure(ours), score_in_r(d[["time", "status", "p"]])
-    assert abs(found.value[0].estimate - theirs.estimate[0]) < 1e-4
-    work = "AUC and Brier scores, 100,000 rows" + ", competing risks" * competing
-    seconds = theirs.seconds[0]
-    return work, duration(found.seconds), duration(seconds), f"{seconds / found.seconds:.0f}x"
+def seconds(function: Callable[..., object], *arguments: object) -> float:
+    """Those of this process and of any that it starts."""
+    start = time.process_time() + sum(os.times()[2:4])
+    function(*arguments)
+    return time.process_time() + sum(os.times()[2:4]) - start
 
 
-def alone() -> Iterator[tuple[str, float]]:
-    """Everything that `validate` gives, by size; then internal validation and the command."""
-    for rows, competing in (1000, False), (100_000, False), (10**6, False), (10**6, True):
-        d, y = simulated(rows, competing=competing)
-        work = f"validate, {rows:,} rows" + ", competing risks" * competing
-        yield work, measure(lambda d=d, y=y: sk.validate(d.p, None, y, TIME)).seconds
+def as_score(y: object, p: object) -> list[metrics.Estimate]:
+    """The measures that ``Score`` gives, with their standard errors."""
+    horizon = Horizon.read(y, TIME)
+    return [f(horizon, p, TIME) for f in (metrics.auc, metrics.brier, metrics.scaled_brier)]
+
+
+def lines() -> Iterator[tuple[str, str]]:
+    """The work, and its time."""
+    for competing, note in (False, ""), (True, ", competing risks"):
+        d, y = simulated(1000, competing=competing)
+        sk.validate(d.p, None, y, TIME)
+        yield f"validate, 1,000 rows{note}", duration(seconds(sk.validate, d.p, None, y, TIME))
+        d, y = simulated(100_000, competing=competing)
+        ours, theirs = seconds(as_score, y, d.p), score_in_r(d[["time", "status", "p"]]).iloc[0]
+        assert abs(as_score(y, d.p)[0].estimate - theirs.estimate) < 1e-4
+        beside = f"Score {duration(theirs.seconds)}, {theirs.seconds / ours:.0f} times as long"
+        yield f"AUC and Brier scores, 100,000 rows{note}", f"{duration(ours)}; {beside}"
+        d, y = simulated(10**6, competing=competing)
+        yield f"validate, 1,000,000 rows{note}", duration(seconds(sk.validate, d.p, None, y, TIME))
     X, y = cohort(10**6, 10)
-    model, at = sk.KernelCox().fit(X[:3000], y[:3000]), float(pd.Series(y["time"]).median())
-    seconds = measure(lambda: sk.validate(model, X, y, at)).seconds
-    yield "validate a KernelCox on 10 variables, 1,000,000 rows", seconds
-    seconds = measure(lambda: sk.validate_internally(model, X[:3000], y[:3000], at)).seconds
-    yield "validate_internally, the same model, 3,000 rows", seconds
+    model, at = sk.KernelCox().fit(X[:3000], y[:3000]), float(np.median(y["time"]))
+    yield "the same, of a KernelCox", duration(seconds(sk.validate, model, X, y, at))
+    spent = seconds(sk.validate_internally, model, X[:3000], y[:3000], at)
+    yield "validate_internally, 3,000 rows", duration(spent)
     with tempfile.TemporaryDirectory() as folder:
         model.save(saved := Path(folder, "model.json"))
-        for rows in 1000, 10**6:
+        for rows in 1000, 100_000:
             table = X.assign(time=y["time"], event=y["event"].astype(int))[-rows:]
             table.to_csv(file := Path(folder, "cohort.csv"), index=False)
             outcome = "--time", "time", "--event", "event", "--at", at
-            yield (
-                f"survkern validate, {rows:,} rows",
-                command("validate", saved, file, *outcome).seconds,
-            )
+            spent = seconds(command, "validate", saved, file, *outcome)
+            yield f"survkern validate, {rows:,} rows", duration(spent)
 
 
 if __name__ == "__main__":
-    with quietly():
-        lines = [beside_score(False), beside_score(True)]
-        lines += [(work, duration(seconds), "", "") for work, seconds in alone()]
-    print(
-        pd.DataFrame(lines, columns=["work", "survkern", "Score", "ratio"]).to_markdown(index=False)
-    )
+    with quietly(), threadpool_limits(1):
+        for line in lines():
+            print(*line, sep=": ", flush=True)
