@@ -5,6 +5,7 @@
 suppressMessages({
   library(riskRegression)
   library(prodlim)
+  library(survival)
 })
 data.table::setDTthreads(1)
 d <- read.csv(commandArgs(TRUE)[1])
