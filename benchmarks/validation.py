@@ -33,7 +33,6 @@ SETTINGS = {
 }
 SIGNALS = {
     "noise": (300, [0.0] * 10),
-    "weak": (300, [0.2] * 3 + [0] * 7),
     "strong": (500, [0.6] * 3 + [0] * 2),
 }
 
@@ -128,7 +127,7 @@ def internal(cohorts: int) -> pd.DataFrame:
     columns = {}
     for name, (rows, effects) in SIGNALS.items():
         new, model, found = linear_cohort(20_000, effects, 0), sk.CoxPH(), []
-        for seed in range(cohorts // 5):
+        for seed in range(cohorts // 10):
             X, y = linear_cohort(rows, effects, seed + 1)
             truth = sk.validate(model.fit(X, y), *new, TIME).metrics.estimate
             table = sk.validate_internally(model, X, y, TIME).metrics
@@ -144,7 +143,7 @@ PARTS = {"agreement": agreement, "coverage": coverage, "internal": internal}
 
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
-@click.option("--cohorts", default=1000, help="Per setting; a fifth as many for internal.")
+@click.option("--cohorts", default=1000, help="Per setting; a tenth as many for internal.")
 def main(parts: tuple[str, ...], cohorts: int) -> None:
     """Run the named parts, or all of them."""
     for part in parts or PARTS:

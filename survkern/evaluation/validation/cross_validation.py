@@ -20,8 +20,6 @@ from survkern.metrics.horizon import Horizon
 from survkern.metrics.predictions import from_cloglog
 
 Round = dict[str, Fold]
-# Every fold's fit matches its own mean risk, and the Brier score's error is mostly the outcomes'.
-_NOT_WIDENED = ["brier", "observed_expected"]
 
 
 @dataclass(frozen=True)
@@ -91,7 +89,7 @@ class CrossValidation:
             for pair in zip(held_out, scores, strict=True)
         ]
         result, factor = results[0], widening([each.everyone for each in refits])
-        result = replace(result, metrics=_widened(_mean([r.metrics for r in results]), factor))
+        result = replace(result, metrics=self._widened(_mean([r.metrics for r in results]), factor))
         result = replace(result, patients=_mean([r.patients for r in results]))
         if result.net_benefit is not None:
             result = replace(result, net_benefit=_mean([r.net_benefit for r in results]))
@@ -124,12 +122,25 @@ class CrossValidation:
         )
         return replace(first, versus=second, difference=scoring.with_p_values(difference))
 
+    def _observed(self) -> Estimate:
+        return Estimate.of(*self.horizon.mean(self.horizon.case), self.horizon.outcome.group)
+
+    def _widened(self, metrics: pd.DataFrame, factor: float) -> pd.DataFrame:
+        estimate = metrics["estimate"]
+        wide = metrics.sub(estimate, axis=0).mul(factor).add(estimate, axis=0)
+        # Every fit matches this cohort's average risk, so held-out rows cannot show its error.
+        wide.loc["ici", "upper"] = np.hypot(wide.loc["ici", "upper"], Z * self._observed().se)
+        shares = ["harrell_c", "uno_c", "auc", "brier", "ici"]
+        wide.loc[shares] = wide.loc[shares].clip(0, 1)
+        wide.loc["observed_expected"] = wide.loc["observed_expected"].clip(lower=0)
+        return wide
+
     def _instability(self, refits: list[Refits], cohort: Cohort) -> pd.DataFrame | None:
         if refits[0].held_out.probability is None:
             return None
         rounds = [each.everyone for each in refits]
         # Folds are balanced for events, so the error of the average risk is added apart.
-        risk = Estimate.of(*self.horizon.mean(self.horizon.case), self.horizon.outcome.group)
+        risk = self._observed()
         free = max(1 - risk.estimate, 1e-12)
         level = risk.se / (free * -np.log(free))
         eta, margin = (
@@ -145,12 +156,3 @@ class CrossValidation:
 def _mean(tables: Sequence[Any]) -> Any:
     """Cell by cell, over the tables in which the cell is defined."""
     return pd.concat(tables).groupby(level=0, sort=False).mean()
-
-
-def _widened(metrics: pd.DataFrame, factor: float) -> pd.DataFrame:
-    estimate = metrics["estimate"]
-    wide = metrics.sub(estimate, axis=0).mul(factor).add(estimate, axis=0)
-    wide.loc[_NOT_WIDENED] = metrics.loc[_NOT_WIDENED]
-    shares = ["harrell_c", "uno_c", "auc", "ici"]
-    wide.loc[shares] = wide.loc[shares].clip(0, 1)
-    return wide
