@@ -72,7 +72,8 @@ def validate(
         fitted.check_times([at], given)
     schemas, extra = [fitted.schema_ for fitted in models], [*probability, *subgroup]
     X, y, reading, weight, columns = take_validation_cohort(options, schemas, extra)
-    first, *second = [*models, *(column_of(name, columns, len(X), name) for name in probability)]
+    scores = [column_of(name, columns, len(X), name) for name in probability]
+    first, *second = models + scores
     result = sk.validate(
         first,
         X,

@@ -161,6 +161,7 @@ def test_rotterdam_internally():
     result = sk.validate_internally(sk.KernelCox(), X, target(old), time=5, repeats=1)
     assert list(result.metrics.index) == NAMES
     assert result.metrics.estimate["harrell_c"] == pytest.approx(0.68, abs=0.015)
+    assert result.metrics.upper["ici"] > 1.96 * metrics.aalen_johansen(target(old), 5).se.item()
     few = sk.validate_internally(sk.KernelCox(), X[::10], target(old)[::10], time=5, repeats=1)
     assert few.instability.index.equals(X.index[::10])
     small, large = ((r.instability.upper - r.instability.lower).mean() for r in (few, result))

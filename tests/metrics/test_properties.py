@@ -138,3 +138,9 @@ def test_few_clusters_widen_the_interval_and_one_gives_none(measure):
     assert few.upper - few.estimate > 3.6 * few.se > 0  # t with 3 degrees of freedom is 3.18.
     assert one.estimate == few.estimate
     assert np.isnan([one.lower, one.upper]).all()
+
+
+def test_a_lucky_ici_does_not_claim_more_than_the_data_can():
+    for seed in range(20):
+        d, y = simulated(100, seed=seed)
+        assert metrics.ici(y, d.p, 4).upper > 0.6 * metrics.aalen_johansen(y, 4).se.item()
