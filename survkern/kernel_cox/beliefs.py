@@ -21,9 +21,9 @@ class Family(NamedTuple):
 # On real cohorts, effects are mostly straight and of like sizes, and predictions gain by saying so.
 FOR_ESTIMATE = {
     "line": Family(0.3, 10.0, 20.0),
-    "curve": Family(0.08, 4.0, 4.0),
+    "curve": Family(0.08, 4.0, 1.0),
     "pair": Family(0.03, 1.0),
-    "block": Family(0.1, 0.1),
+    "block": Family(0.1, 0.1, 1.0),
     "column": Family(0.1, 2.0),  # One of a block's, that stands out from the rest.
     "kernel": Family(0.3, 0.5),  # Any kernel but the default keeps its own weights.
 }

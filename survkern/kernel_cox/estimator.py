@@ -12,21 +12,23 @@ from survkern.arrays import Floats, Fold
 from survkern.cohort.cohort import Cohort
 from survkern.cohort.columns import Name
 from survkern.cohort.covariates import Blocks
+from survkern.cohort.outcome import Outcome
 from survkern.cohort.splits import Seed, make_folds
 from survkern.errors import DataError, SurvkernError, quietly, warn
 from survkern.kernel_cox.problem import CoxProblem
 from survkern.kernel_cox.screening import strong_pairs, with_strong_columns
 from survkern.kernels.estimator import Interactions, KernelModel, pooled, refitted_risks
 from survkern.models import ratios
-from survkern.models.assembly import CauseFit
+from survkern.models.assembly import CauseFit, rescaled
 from survkern.models.fitted import Cause, KernelCoxDetails
 from survkern.models.intervals import normal_quantile
 from survkern.models.terms import Term, total_risk
 from survkern.solver.marginal_likelihood import Posterior
-from survkern.solver.partial_likelihood import needs_sandwich
+from survkern.solver.partial_likelihood import fit_cox, needs_sandwich
 
 FOLDS = 5
 FEW_GROUPS = 20
+LEAST_SLOPE = 0.5  # A lower one is noise in the folds, since the prior has shrunk the fit already.
 
 
 class KernelCox(KernelModel):
@@ -140,14 +142,15 @@ class KernelCox(KernelModel):
             self.kernel_ = kernel
         schema = problem.schema if self.penalty is None else problem.covariates.schema
         risk = total_risk(terms, problem.covariates)
-        if not self.curves:
-            return CauseFit(Cause(terms, details), schema, risk)
-        terms, covariance, features = problem.with_errors(found, terms, robust)
-        held_out = self._held_out(cohort, problem, found, risk)
-        cause = Cause(terms, details, covariance)
-        return CauseFit(
-            cause, schema, risk, held_out, features=features, design_effect=found.temper
+        has_block = self.penalty is None and any(v.kind == "block" for v in schema)
+        held_out = (
+            self._held_out(cohort, problem, found, risk) if self.curves or has_block else None
         )
+        fit = CauseFit(Cause(terms, details), schema, risk, held_out, design_effect=found.temper)
+        if self.curves:
+            terms, covariance, features = problem.with_errors(found, terms, robust)
+            fit = fit._replace(cause=Cause(terms, details, covariance), features=features)
+        return _for_new_patients(fit, outcome) if has_block else fit
 
     def _held_out(
         self, cohort: Cohort, problem: CoxProblem, found: Posterior, risk: Floats
@@ -215,3 +218,18 @@ class KernelCox(KernelModel):
         table = ratios.summary(model, found, normal_quantile(level)).set_index("term")
         how = "left" if table.index.isin(names).all() else "outer"
         return freedom.join(table, how=how).fillna({"contrast": ""})
+
+
+def _for_new_patients(fit: CauseFit, outcome: Outcome) -> CauseFit:
+    """Take the scale and the baseline of a model with a block from its out-of-fold risks.
+
+    A wide block can give each training patient an effect of their own, like a frailty.
+    That steepens the other effects, and a new patient has no such effect to go with them.
+    """
+    if fit.held_out is None:
+        return fit
+    held_out = np.where(np.isnan(fit.held_out), fit.risk, fit.held_out)
+    sets = outcome.time, outcome.event, outcome.entry, outcome.stratum, outcome.weight
+    factor = float(np.clip(fit_cox(held_out[:, None], *sets).coef[0], LEAST_SLOPE, 1.0))
+    cause = rescaled(fit.cause, factor)
+    return fit._replace(cause=cause, risk=factor * fit.risk, held_out=factor * held_out, slope=1.0)

@@ -1,5 +1,7 @@
 """A kernel as the prior of a Cox model: on a coarse grid, and back again as fitted terms."""
 
+import itertools
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -21,6 +23,7 @@ from survkern.solver.features import Features
 from survkern.solver.marginal_likelihood import PenalisedCox, Posterior, Prior
 
 _KNOTS = 1000  # The curves share about this many.
+_LEADING_COMPONENTS = 5  # Of a block, which have factors of their own.
 
 
 def intervals(cohort: Cohort) -> int:
@@ -30,7 +33,7 @@ def intervals(cohort: Cohort) -> int:
     """
     outcome = cohort.outcome
     curves = sum(variable.kind == "continuous" for variable in cohort.predictors)
-    by_events = 6 * np.clip(round(float(outcome.weights @ outcome.event) ** (1 / 3) / 3.6), 1, 5)
+    by_events = 6 * np.clip(round(float(outcome.weights @ outcome.event) ** (1 / 3) / 3.6), 1, 3)
     return int(max(min(by_events, _KNOTS // max(curves, 1)), 2))
 
 
@@ -100,7 +103,10 @@ class CoxProblem:
         for k, expansion in self.expansions.items():
             family = "pair" if isinstance(kernel.terms_[k], Pair) else "block"
             weight, size = max(weights[k], 1e-12), expansion.features.shape[1]
-            self._components.append(Component(k, family if learned else "kernel", weight, size))
+            # A pathway that many genes follow is a leading component, and may matter most.
+            leading = min(_LEADING_COMPONENTS, size - 1) if learned and family == "block" else 0
+            for part in (size - leading, *[1] * leading):
+                self._components.append(Component(k, family if learned else "kernel", weight, part))
         return side_by_side(roots)
 
     def _prior(self, root: Floats) -> Prior:
@@ -122,7 +128,9 @@ class CoxProblem:
         if isinstance(kernel, PairwiseKernel):
             return kernel.parts(), found.freedom
         if any(part.family != "kernel" for part in self._components):
-            variances = np.bincount(owner, found.variance, len(kernel.terms_))
+            # A block's parts share its one kernel, so the first stands for them.
+            own = np.append(True, [a[:2] != b[:2] for a, b in itertools.pairwise(self._components)])
+            variances = np.bincount(owner, found.variance * own, len(kernel.terms_))
             kernel.shares_ = variances / variances.sum()
         freedom = dict.fromkeys((term.name for term in terms), 0.0)
         for k, count in zip(owner, found.freedom.tolist(), strict=True):

@@ -32,7 +32,7 @@ class CauseFit(NamedTuple):
     schema: Schema  # The variables that it uses.
     risk: Floats  # Of the training rows.
     held_out: Floats | None = None  # Their risks from fits that left them out; NaN if none did.
-    slope: float | None = None  # If the risk is no log hazard ratio: that on ``held_out``.
+    slope: float | None = None  # If given, the baseline is that of ``slope * held_out``.
     features: Features | None = None  # The terms' design, if they have a covariance.
     design_effect: float = 1.0
     hazards: AcceleratedTime | str | None = None  # In place of a baseline, or why there is none.
@@ -45,9 +45,10 @@ class CauseFit(NamedTuple):
 
     def scores(self) -> Scores:
         """The log hazard ratios that the baseline is estimated under."""
-        if self.slope is None or self.held_out is None:
-            return Scores(self.risk, self.features, self.design_effect)
-        return Scores(self.slope * np.where(np.isnan(self.held_out), self.risk, self.held_out))
+        eta = self.risk
+        if self.slope is not None and self.held_out is not None:
+            eta = self.slope * np.where(np.isnan(self.held_out), self.risk, self.held_out)
+        return Scores(eta, self.features, self.design_effect)
 
 
 def assemble(
@@ -153,7 +154,7 @@ def recalibrated(model: FittedModel, cohort: Cohort, slope: bool) -> FittedModel
         if cause.covariance is None:
             fits.append(CauseFit(cause, (), risk, risk, factor))
         else:
-            scaled = _scaled(cause, factor, variance, patients.take(np.empty(0, np.intp)))
+            scaled = rescaled(cause, factor, variance)
             fits.append(
                 CauseFit(scaled, (), factor * risk, features=design_of(cause.terms, patients))
             )
@@ -166,15 +167,17 @@ def recalibrated(model: FittedModel, cohort: Cohort, slope: bool) -> FittedModel
     return with_curves(model, cohort._replace(covariates=patients), fits, coarse_times=True)
 
 
-def _scaled(cause: Cause, factor: float, variance: float, nobody: Covariates) -> Cause:
-    """Log hazard ratios times an uncertain factor ``c``: ``V' = c^2 V + var(c) b b'``."""
-    assert cause.covariance is not None
-    coef = np.concatenate([[], *(t.coef for t in cause.terms if t.design(nobody).shape[1])])
+def rescaled(cause: Cause, factor: float, variance: float = 0.0) -> Cause:
+    """Log hazard ratios times a factor ``c``: ``V' = c^2 V + var(c) b b'``."""
     terms = []
     for term in cause.terms:
         changes = {"coef": factor * term.coef, "spread": factor * term.spread}
         if isinstance(term, BlockEffect):
             changes["variance"] = factor**2 * term.variance
         terms.append(replace(term, **changes))  # type: ignore[type-var]
-    covariance = factor**2 * cause.covariance + variance * np.outer(coef, coef)
-    return Cause(tuple(terms), cause.details, covariance)
+    if cause.covariance is None:
+        return replace(cause, terms=tuple(terms))
+    coef = np.concatenate([[], *(t.coef for t in cause.terms if not isinstance(t, BlockEffect))])
+    return Cause(
+        tuple(terms), cause.details, factor**2 * cause.covariance + variance * np.outer(coef, coef)
+    )

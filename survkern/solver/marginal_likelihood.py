@@ -53,8 +53,7 @@ class Posterior(NamedTuple):
     whitening: Floats  # W, with W' W = Sigma.
     quadratic: Quadratic
     likelihood: Likelihood
-    # Per row, from the likelihood as tempered.
-    expected: Floats
+    expected: Floats  # These two are per row, and tempered.
     residuals: Floats
     temper: float  # What the log-likelihood was divided by, for clusters.
     converged: bool
@@ -147,10 +146,18 @@ class PenalisedCox:
             if converged := settled and decrement < (0.03 if self.learn else 1e-14):
                 break
         expected = here.expected() / temper
-        by_row = expected, self.sets.weight * self.sets.event / temper - expected
+        residuals = self.sets.weight * self.sets.event / temper - expected
         ending = temper, converged, steps
         return Posterior(
-            coef, smoother.variance, freedom, whitening, quadratic, here, *by_row, *ending
+            coef,
+            smoother.variance,
+            freedom,
+            whitening,
+            quadratic,
+            here,
+            expected,
+            residuals,
+            *ending,
         )
 
     def held_out(self, found: Posterior, hands: list[Rows]) -> Floats:

@@ -55,12 +55,12 @@ class Smoother:
         return np.maximum(variance, SMALLEST_VARIANCE)
 
     def start_from(self, variance: Floats) -> None:
-        """Take up other variances where they are larger, or are a family's only one."""
-        alone = np.bincount(self._beliefs.family)[self._beliefs.family] == 1
-        ratio = variance / self.variance
-        self._factor = np.where(alone, 1.0, np.maximum(ratio, 1.0))
-        self._scale = self._scale.copy()
-        self._scale[self._beliefs.family[alone]] *= ratio[alone]
+        """Take up the variances that were found under other beliefs."""
+        family, ratio = self._beliefs.family, variance / self.variance
+        typical = np.exp(
+            np.bincount(family, self._sizes * np.log(ratio)) / np.bincount(family, self._sizes)
+        )
+        self._scale, self._factor = self._scale * typical, ratio / typical[family]
 
     def settle(self, quadratic: Quadratic, most: int) -> tuple[Floats, Floats, Floats, bool]:
         """Update at most so many times.

@@ -27,7 +27,7 @@ def test_a_line_looks_straight_a_u_bends_and_noise_is_flat():
         found = np.log(model.hazard_ratios(name, at, 0)["hazard_ratio"])
         assert found.to_numpy() == pytest.approx(truth, abs=0.15)
     freedom = model.degrees_of_freedom_
-    assert freedom["u"] > 1.5 * max(freedom["line"], freedom["noise"])
+    assert freedom["u"] > freedom["line"] + 3 > freedom["noise"] + 3
     assert model.summary()["edf"].equals(freedom)
 
 
@@ -119,10 +119,16 @@ def test_copies_of_a_patient_add_no_certainty():
     def width(model):
         return np.log(model.summary().eval("upper / lower")).mean()
 
-    once = width(sk.KernelCox().fit(X, y))
-    assert width(sk.KernelCox().fit(X.iloc[rows], y[rows], groups=rows)) == pytest.approx(
-        once, rel=0.15
+    once = sk.KernelCox("linear").fit(X, y)
+    naive, clustered = (
+        sk.KernelCox("linear").fit(X.iloc[rows], y[rows], groups=g) for g in (None, rows)
     )
+    assert [width(clustered), 2 * width(naive)] == pytest.approx([width(once)] * 2, rel=0.2)
+    freedom = [
+        sk.KernelCox().fit(X.iloc[rows], y[rows], groups=g).degrees_of_freedom_.sum()
+        for g in (None, rows)
+    ]
+    assert freedom[1] < 0.7 * freedom[0]
 
 
 def test_survival_is_unbiased_under_delayed_entry():
