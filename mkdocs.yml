@@ -11,6 +11,7 @@ nav:
   - choosing.md
   - comparing.md
   - validation.md
+  - export.md
   - method.md
   - reproduction.md
   - coming-from.md

@@ -44,7 +44,9 @@ def test_commands(page, capsys):
             assert cli.survkern.commands[name].make_context(name, arguments).params
         else:
             quick = (
-                [] if name in ("fit", "predict", "validate") else ["--repeats", "2", "--jobs", "1"]
+                ["--repeats", "2", "--jobs", "1"]
+                if name in ("compare", "reproduce", "simulate")
+                else []
             )
             cli.main([name, *arguments, *quick])
             assert capsys.readouterr().out
@@ -71,7 +73,8 @@ def test_a_wheel_runs_outside_the_checkout(no_authors):
     assert Path("installed/survkern/py.typed").exists()
     done = in_python(
         "import survkern.cli, survkern.resources as r; print(r.R_SCRIPTS); "
-        "survkern.cli.main('reproduce --dataset lung --repeats 1 --jobs 1'.split())",
+        "survkern.cli.main('reproduce --dataset lung --repeats 1 --jobs 1'.split()); "
+        f"survkern.cli.main(['export', '{ROOT}/tests/fixtures/model-v1.json', 'a.html', 'a.R'])",
         cwd="installed",
     )
     assert "installed/survkern/r_scripts" in done.stdout

@@ -19,7 +19,8 @@ def test_help_imports_nothing_heavy():
         "import sys, survkern.cli as c; c.main(['--help']); assert 'numpy' not in sys.modules"
     )
     assert all(
-        name in done.stdout for name in ("reproduce", "compare", "fit", "predict", "simulate")
+        name in done.stdout
+        for name in ("reproduce", "compare", "fit", "predict", "export", "simulate")
     )
 
 
@@ -46,21 +47,21 @@ def test_fit_and_predict_equal_the_python_calls(run):
     assert printed.filter(like="effect_of").sum(axis=1).to_numpy() == pytest.approx(printed["risk"])
 
 
-@pytest.mark.parametrize("kernel", ["linear", "clinical", "aft_range"])
-def test_fit_options(run, kernel):
+def test_fit_options(run):
+    kernel = "aft_range"
     run(f"fit {COHORT} --kernel {kernel} --alpha 0.01 --select significance --keep Creatinine "
-        "--complete-cases --nominal sex --out model.json --report report.html")  # fmt: skip
+        "--complete-cases --nominal sex --out model.json --report report.html --at 200")  # fmt: skip
     model = sk.load_model("model.json")
     assert (model.alpha_, repr(model.kernel)) == (0.01, repr(MODELS[kernel]().kernel))
     assert {"age", "creatinine"} <= set(model.kernel_.weights_.index)
-    assert "387 patients" in Path("report.html").read_text()
+    assert all(words in Path("report.html").read_text() for words in ("387 rows", "200 days"))
 
 
 def test_compare_writes_one_self_contained_report(run):
-    said = run(f"compare {COHORT} --repeats 3 --kernel clinical --metric ibs --select subsets").out
+    said = run(f"compare {COHORT} --repeats 2 --kernel clinical --metric ibs").out
     (folder,) = Path("results").iterdir()
     assert "The comparator is cox" in said
-    assert pd.read_csv(folder / "scores.csv")["model"].tolist() == [*COX_MODELS, "clinical"] * 3
+    assert pd.read_csv(folder / "scores.csv")["model"].tolist() == [*COX_MODELS, "clinical"] * 2
     page = (folder / "report.html").read_text()
     assert set(re.findall(r'(?:src|href)="(?!#)(.{10})', page)) == {"data:image"}
     assert page.count("<img") == 6

@@ -80,7 +80,7 @@ def test_it_shows_pythons_predictions(browser, case):
     show(browser, model)
     assert_equals_python(browser, model, new[:8], times[2], 0)
     assert_equals_python(browser, model, new[8:11], times[-1], times[1])
-    assert_equals_python(browser, model, new[11:], times[-1], times[2]) if case == "entry" else None
+    assert_equals_python(browser, model, new[11:12], times[-1], times[-2])
     assert browser.run("document.querySelectorAll('.band').length") == model.fitted_.has_errors
 
 

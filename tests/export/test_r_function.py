@@ -125,6 +125,13 @@ def test_it_refuses_and_warns_where_python_does():
         model.predict(new.assign(age=new.age * 365))
 
 
+def test_rows_keep_their_order_across_batches_and_strata():
+    model, new, _ = saved("competing, strata")
+    many = new.sample(6000, replace=True, random_state=0)
+    in_base_r(model, many, 'keep(predict_survkern(new), "out.csv")')
+    assert_same("out.csv", table_of(model, many, []))
+
+
 def test_a_block_in_other_units_is_refused():
     model, new, _ = saved("blocks")
     shifted = new.assign(
