@@ -19,7 +19,9 @@ proportional <- function(baseline, risks, given) {
   right <- baseline$times
   left <- c(0, right[-length(right)])
   even <- !baseline$stepped
-  come <- function(time) ifelse(time >= right, 1, ifelse(even & time > left, (time - left) / (right - left), 0))
+  come <- function(time) {
+    ifelse(time >= right, 1, ifelse(even & time > left, (time - left) / (right - left), 0))
+  }
   share <- function(time) come(time) - if (given > 0) come(given) else 0
   lengths <- function(time) pmax(pmin(right, time) - pmax(left, given), 0)
   segments <- function(time, cause = 1) {
@@ -70,7 +72,8 @@ proportional <- function(baseline, risks, given) {
         drift <- matrix(baseline$drift[[k]], length(right), byrow = TRUE)
         q <- errors[[k]]$design * a - g %*% (drift * gain)
         quadratic <- rowSums((q %*% errors[[k]]$covariance) * q) + a^2 * errors[[k]]$of_blocks
-        variance <- variance + ratio[, k]^2 * (drop(g^2 %*% (baseline$variance[[k]] * gain)) + quadratic)
+        own <- drop(g^2 %*% (baseline$variance[[k]] * gain))
+        variance <- variance + ratio[, k]^2 * (own + quadratic)
       }
       sqrt(pmax(variance, 0))
     }
@@ -95,7 +98,7 @@ accelerated <- function(aft, risks, given) {
       jacobi <- matrix(0, 100, 100)
       jacobi[cbind(2:100, 1:99)] <- 1:99 / sqrt(4 * (1:99)^2 - 1)
       rule <- eigen(jacobi, symmetric = TRUE)
-      area <- function(root, weight) exp(-cumulative(given + (time - given) * root^2)) * weight * root
+      area <- function(root, w) exp(-cumulative(given + (time - given) * root^2)) * w * root
       Reduce(`+`, Map(area, (rule$values + 1) / 2, 2 * rule$vectors[1, ]^2)) * (time - given)
     },
     median = function() {

@@ -112,7 +112,8 @@ check_units <- function(x, v) {
     ratio <- middle_of(known) / v$fill
     rescaled <- v$fill > 0 && v$range[1] >= 0 && !(ratio > 0.2 && ratio < 5)
     if (rescaled || is_far(middle_of(known))) {
-      refuse("Column ", quoted(v$name), sprintf(" runs from %.4g to %.4g, ", min(known), max(known)),
+      refuse("Column ", quoted(v$name),
+             sprintf(" runs from %.4g to %.4g, ", min(known), max(known)),
              training, ", so it is probably in other units. Convert it.")
     }
   }
@@ -137,7 +138,8 @@ read_block <- function(newdata, v) {
 }
 
 encode <- function(x, v) {
-  switch(v$kind, empty = numeric(length(x)), continuous = read_numbers(x, v$name), read_levels(x, v))
+  if (v$kind == "empty") return(numeric(length(x)))
+  if (v$kind == "continuous") read_numbers(x, v$name) else read_levels(x, v)
 }
 
 read_patients <- function(newdata) {

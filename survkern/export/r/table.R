@@ -13,7 +13,8 @@ at_time <- function(time, curves, errors, restricted_mean) {
     if (model$has_errors) {
       free <- pmax(1 - found$incidence, 1e-300)
       limits <- log_limits(-log(free), curves$standard_error(time, errors, TRUE) / free)
-      found <- c(found, list(incidence_lower = -expm1(-limits$low), incidence_upper = -expm1(-limits$high)))
+      found$incidence_lower <- -expm1(-limits$low)
+      found$incidence_upper <- -expm1(-limits$high)
     }
     others <- lapply(seq_along(model$competing) + 1, curves$incidence, time = time)
     found <- c(found, structure(others, names = paste0("competing_", model$competing)))
@@ -54,7 +55,9 @@ predict_survkern <- function(newdata, times = numeric(), given = 0, groups = 3,
     refuse("Times count from the origin, so none can be missing, negative or before given.")
   }
   if (!isTRUE(groups %in% 2:10)) refuse("groups must be from 2 to 10.")
-  if (length(names(hazard_ratio)) < length(hazard_ratio)) refuse("Give hazard_ratio as list(age = 60).")
+  if (length(names(hazard_ratio)) < length(hazard_ratio)) {
+    refuse("Give hazard_ratio with names, as list(age = 60).")
+  }
   x <- read_patients(newdata)
   if (!(rows <- NROW(x[[1]]))) refuse("newdata has no rows.")
   stratum <- stratum_of(x, rows)
@@ -75,8 +78,9 @@ predict_survkern <- function(newdata, times = numeric(), given = 0, groups = 3,
   width <- max(1000, lengths(lapply(model$baselines, `[[`, "times")))
   batches <- split(seq_len(rows), stratum + max(stratum) * (seq_len(rows) %/% ceiling(5e6 / width)))
   tables <- lapply(unname(batches), function(batch) {
-    own <- lapply(x, function(part) if (is.matrix(part)) part[batch, , drop = FALSE] else part[batch])
-    predict_batch(own, stratum[batch[1]], times, given, cuts, restricted_mean, hazard_ratio, explain)
+    own <- lapply(x, function(m) if (is.matrix(m)) m[batch, , drop = FALSE] else m[batch])
+    predict_batch(own, stratum[batch[1]], times, given, cuts, restricted_mean, hazard_ratio,
+                  explain)
   })
   back <- order(unlist(batches, use.names = FALSE))
   columns <- lapply(seq_along(tables[[1]]), function(k) unlist(lapply(tables, `[[`, k))[back])

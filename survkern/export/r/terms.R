@@ -14,7 +14,8 @@ evaluate <- function(basis, coef, x) {
   left[is.na(x)] <- count
   share[is.na(x)] <- 1
   between <- function(values, weigh) {
-    values[left, , drop = FALSE] * weigh(1 - share) + values[left + 1, , drop = FALSE] * weigh(share)
+    values[left, , drop = FALSE] * weigh(1 - share) +
+      values[left + 1, , drop = FALSE] * weigh(share)
   }
   if (basis$shape != "spline") return(between(coef, identity))
   # Each knot adds f'' h^2 (u^3 - u) / 6, with u its weight; outside, the tangent does.
