@@ -20,7 +20,7 @@ def by_hand(table, outcome, patient):
         points = rows.set_index("value")["points"].astype(float)
         value = "missing" if pd.isna(patient[name]) else patient[name]
         if "any" in points or isinstance(value, str):
-            total += points.get(value, 0)
+            total += 0 if "any" in points else points[value]
         else:
             points = points.drop("missing", errors="ignore")
             total += np.interp(value, points.index.astype(float), points)
