@@ -12,6 +12,7 @@ nav:
   - comparing.md
   - validation.md
   - export.md
+  - report.md
   - method.md
   - reproduction.md
   - coming-from.md

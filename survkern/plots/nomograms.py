@@ -1,6 +1,7 @@
 """The nomogram: a model that can be worked by hand."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,6 @@ _PROBABILITIES = (0.5, 0.9, 0.1, 0.7, 0.3, 0.8, 0.2, 0.6, 0.4, 0.95, 0.05, 0.99,
 _CHARACTER = 1.25  # The width of a character in a label, in points of the scale.
 _SLIGHT = 4.0  # An effect that turns back by fewer points than this gets no line for that.
 _MOST_LINES = 3
-_GAP = "missing"
 
 Mark = tuple[float, str]
 
@@ -29,9 +29,10 @@ class Ruler(NamedTuple):
     """One line, with its marks from the most telling to the least."""
 
     name: str
-    marks: list[Mark]
+    ends: tuple[float, float]
+    above: Sequence[Mark]
     colour: str
-    sides: tuple[int, ...] = (-1,)  # Where labels may go: -1 is above the line.
+    below: Sequence[Mark] = ()
 
 
 def nomogram(model: Any, times: ArrayLike = (), ax: Axes | None = None) -> Axes:
@@ -52,7 +53,7 @@ def nomogram(model: Any, times: ArrayLike = (), ax: Axes | None = None) -> Axes:
     for row, ruler in enumerate(lines):
         _draw(ax, row, ruler)
     label_rows(ax, (ruler.name for ruler in lines), 60)
-    ax.set(xlim=(-6, 106), xticks=[])
+    ax.set(xlim=(-11, 106), xticks=[])
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0, labelsize=9)
     return ax
@@ -72,7 +73,7 @@ def rulers(model: Any, times: ArrayLike) -> list[Ruler]:
             f"A nomogram holds at most {MOST_VARIABLES} variables, not {len(points.scales):,}."
         )
     name = "Points (cause-specific)" if model.is_competing_ else "Points"
-    lines = [Ruler(name, [(place, str(place)) for place in range(0, 101, 10)], GREY)]
+    lines = [Ruler(name, (0, 100), [(place, str(place)) for place in range(0, 101, 10)], GREY)]
     for scale in points.scales:
         lines += _variable_rulers(scale)
     along, survivals, most = np.linspace(0, points.most, 2001), {}, points.most
@@ -93,39 +94,43 @@ def rulers(model: Any, times: ArrayLike) -> list[Ruler]:
         most = max(along[alive.any(axis=1)].max(initial=0), 100)
     totals = [total for total in round_numbers(0, most, 14) if total < most]
     marks = [(100 * total / most, number(total)) for total in totals]
-    lines.append(Ruler("Total points", [*marks, (100, "")], GREY))
+    lines.append(Ruler("Total points", (0, 100), marks, GREY))
     for name, curve in survivals.items():
         reached = [p for p in _PROBABILITIES if curve[-1] <= p <= curve[0]]
         places = 100 * np.interp(np.negative(reached), -curve, along) / most
         marks = list(zip(places, (f"{p:.0%}" for p in reached), strict=True))
         if not reached:  # It is nearly the same for everyone, or unknown.
             marks = [(0, "unknown" if np.isnan(curve[0]) else f"{curve[0]:.1%}")]
-        lines.append(Ruler(name, [*marks, (0, ""), (100, "")], RED))
+        lines.append(Ruler(name, (0, 100), marks, RED))
     return lines
 
 
 def _variable_rulers(scale: Scale) -> list[Ruler]:
     variable, points, name = scale.variable, scale.points, str(scale.variable.name)[:30]
-    if is_scale(variable):
-        labels = [number(value) for value in scale.values]
-        lines, runs = [], _runs(points)
-        # Past these the points hardly change, so an end mark stands for the rest.
-        labels[runs[0][0]] = "\u2264" * (runs[0][0] > 0) + labels[runs[0][0]]
-        labels[runs[-1][-1]] += "+" * (runs[-1][-1] < len(points) - 1)
-        for run in runs:
-            part = f"{name}, {labels[run[0]]} to {labels[run[-1]]}"
-            order = [run[0], run[-1], *run[1:-1]]
-            lines.append(Ruler(part, [(points[k], labels[k]) for k in order], BLUE))
-        lines = lines if len(lines) > 1 else [lines[0]._replace(name=name)]
-    else:
+    gap = [] if scale.gap is None else [(scale.gap, "missing")]
+    if not is_scale(variable):
         if len(points) > MOST_BARS:
             raise DataError(f"{name!r} has too many levels for a nomogram: {len(points):,}.")
-        names = (variable.show(value)[:16] for value in scale.values)
-        lines = [Ruler(name, _joined(zip(points, names, strict=True)), BLUE, (-1, 1))]
-    if scale.gap is not None:
-        last = lines[-1]
-        lines[-1] = last._replace(marks=[*last.marks, (scale.gap, _GAP)])
-    return lines
+        levels = zip(points, (variable.show(value)[:16] for value in scale.values), strict=True)
+        # Every level is named, on as many sides of as many lines as that takes.
+        sides, left, ends = [], sorted([*levels, *gap]), (0, points.max())
+        while left:
+            sides.append(_with_room(left))
+            left = [mark for mark in left if mark not in sides[-1]]
+        pairs = zip_longest(sides[::2], sides[1::2], fillvalue=())
+        return [Ruler(name, ends, above, BLUE, below) for above, below in pairs]
+    labels, runs, lines = [number(value) for value in scale.values], _runs(points), []
+    # Past these the points hardly change, so an end mark stands for the rest.
+    labels[runs[0][0]] = "\u2264" * (runs[0][0] > 0) + labels[runs[0][0]]
+    labels[runs[-1][-1]] += "+" * (runs[-1][-1] < len(points) - 1)
+    for first, *between, last in (run if len(run) > 1 else 2 * run for run in runs):
+        stretch, ends = f"{labels[first]} to {labels[last]}", (points[first], points[last])
+        marks = _with_room([(points[k], labels[k]) for k in (first, last, *between)])
+        if (points[last], labels[last]) not in marks or first == last:
+            flat = len(runs) == 1 and abs(ends[1] - ends[0]) <= _SLIGHT
+            marks = [(sum(ends) / 2, "any" if flat else stretch)]
+        lines.append(Ruler(f"{name}, {stretch}" if len(runs) > 1 else name, ends, marks, BLUE))
+    return [*lines[:-1], lines[-1]._replace(below=gap)]
 
 
 def _runs(points: Floats) -> list[list[int]]:
@@ -154,29 +159,20 @@ def _onward(points: Floats) -> list[int]:
     return [int(k) for k in np.flatnonzero(points >= np.maximum.accumulate(points))]
 
 
-def _joined(marks: Iterable[Mark]) -> list[Mark]:
-    """Levels within a point of each other share a mark, so that none goes unnamed."""
-    joined: list[Mark] = []
-    for place, label in sorted(marks):
-        if joined and place - joined[-1][0] < 1:
-            joined[-1] = joined[-1][0], f"{joined[-1][1]}, {label}"
-        else:
-            joined.append((place, label))
-    return joined
+def _with_room(marks: Iterable[Mark]) -> list[Mark]:
+    """The marks whose labels do not run into an earlier one's."""
+    kept: list[Mark] = []
+    for place, label in marks:
+        if all(abs(place - p) > _CHARACTER * (len(label + other) + 1) / 2 for p, other in kept):
+            kept.append((place, label))
+    return kept
 
 
 def _draw(ax: Axes, row: int, ruler: Ruler) -> None:
-    """Each label goes on the first of its sides that has room, if any has."""
-    places = [place for place, label in ruler.marks if label != _GAP]
-    x, y = [min(places), max(places)], [float(row)] * 2
-    taken: dict[int, list[Mark]] = {-1: [], 1: []}
-    for place, label in ruler.marks:
-        for side in (1,) if label == _GAP else ruler.sides if label else ():
-            room = (abs(place - p) / (len(label) + len(other) + 1) for p, other in taken[side])
-            if min(room, default=np.inf) > _CHARACTER / 2 or label == _GAP:
-                taken[side].append((place, label))
-                x += [np.nan, place, place]
-                y += [np.nan, row, row + 0.1 * side]
-                ax.text(place, row + 0.27 * side, text(label), ha="center", va="center", size=8)
-                break
+    x, y = [*ruler.ends], [float(row)] * 2
+    for side, marks in (-1, ruler.above), (1, ruler.below):
+        for place, label in _with_room(marks):
+            x += [np.nan, place, place]
+            y += [np.nan, row, row + 0.1 * side]
+            ax.text(place, row + 0.27 * side, text(label), ha="center", va="center", size=8)
     ax.plot(x, y, color=ruler.colour, linewidth=1.1)

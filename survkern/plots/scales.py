@@ -70,6 +70,8 @@ def variable_axis(
     left, aside, right = transform.inverted().transform(start + shares * (end - start))
     first, last = transform.transform([low, high])
     values = transform.inverted().transform(np.linspace(first, last, points))
+    # Of 2 and 3 on a log scale, there is room for only one.
+    ticks = ticks[np.diff(transform.transform(ticks), prepend=-np.inf) > (end - start) / 8.5]
     labels = [number(tick) for tick in ticks]
     ax.set_xticks([*ticks, *[aside] * gap], [*labels, *["missing"] * gap])
     _slant_if_crowded(ax, labels + ["missing"] * gap)

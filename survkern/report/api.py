@@ -204,7 +204,7 @@ def _validated(
     rows, gains = study.cohort.rows, {}
     many = parameter_count(v for v in study.cohort.predictors if v.kind != "block") > _MANY
     options = options | {"cv": 2 if rows > (_LARGE / 10 if many else _LARGE) else 5}
-    options["repeats"] = 1 if many else None
+    options["repeats"] = 1 if many or len(study.fitted.columns) > 10 * _MANY else None
     testable = study.model is study.estimator and len(study.cohort.predictors) > 1
     with section.noting("The model could not be validated."):
         for block in list(study.model.blocks or {})[: _MOST_BLOCKS_TESTED * testable]:

@@ -102,7 +102,8 @@ def _check_fitted_to(model: SurvivalModel, cohort: Cohort, patients: Covariates)
     wrong = any(n >= FEW for n, v in zip(short, fitted.schema, strict=True) if v.kind != "nominal")
     if max(short) < 0.5:
         risk = model.predict(patients)
-        wrong = abs(np.average(risk, weights=cohort.outcome.weight)) > 0.1 * risk.std() + 1e-6
+        mean = np.average(risk, weights=cohort.outcome.weight)
+        wrong = bool(abs(mean) > 0.1 * risk.std() + 1e-6)
     if wrong:
         raise DataError(
             f"X, y and sample_weight must be those that the model was fitted to. {_EXTERNAL}"

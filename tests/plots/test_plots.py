@@ -180,6 +180,13 @@ def test_the_nomogram_reads_in_order_where_the_patients_are(cox, competing, ax):
         sk.plots.nomogram(competing, [5])
 
 
+def test_the_nomogram_names_every_level_however_close(veteran, ax):
+    X, y = veteran
+    ward = pd.Categorical([f"general ward {k % 9}" for k in range(len(X))])
+    sk.plots.nomogram(sk.CoxPH().fit(X[["karno"]].assign(ward=ward), y), ax=ax)
+    assert set(ward) <= {text.get_text() for text in ax.texts}
+
+
 def at_risk_at_first(ax, name):
     labels = [text.get_text() for text in ax.texts]
     return int(labels[labels.index(name) + 1].replace(",", ""))
