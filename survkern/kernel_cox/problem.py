@@ -184,11 +184,14 @@ class CoxProblem:
 def _grid_error(effect: Effect, variable: Variable) -> Floats:
     """What straight pieces may miss: how far each knot is off the chord of its neighbours.
 
-    It is nothing along a line, and large beside a step, whose place in its interval is unknown.
+    A smooth curve is off by a like amount at every knot, so twice the median is taken away.
+    What is left is large beside a step, whose place in its interval is unknown.
     """
     error, x, f = np.zeros(len(effect.coef)), effect.knots, effect.values
     if effect.basis.shape == "curve" and 2 < len(x) < len(variable.values) / 2:
-        error[1:-2] = f[1:-1] - f[:-2] - (f[2:] - f[:-2]) * (x[1:-1] - x[:-2]) / (x[2:] - x[:-2])
+        chord = f[:-2] + (f[2:] - f[:-2]) * (x[1:-1] - x[:-2]) / (x[2:] - x[:-2])
+        off = np.abs(f[1:-1] - chord)
+        error[1:-2] = np.maximum(off - 2 * np.median(off), 0)
     return error
 
 
