@@ -113,6 +113,29 @@ def coarse_grid(event_times: Floats, counts: Floats, end: float, late: bool) -> 
     return Grid(times, stepped)
 
 
+def with_quiet_ends(grid: Grid, event_times: Floats, counts: Floats, steps: Floats) -> Grid:
+    """Part a slow start from the first segment, and a plateau from the last.
+
+    Those two run to the ends of follow-up, however far off their events are. An even hazard
+    has its mean time in the middle, give or take ``1 / sqrt(12 d)`` of the length for ``d``
+    events. If the hazard's ``steps`` lie well inwards of that, a knot goes where the mean is
+    midway to it. That discloses only the mean.
+    """
+    times, segment, knots = grid.times, grid.segment_of(event_times), []
+    last, starts = len(times) - 1, np.append(0.0, times)
+    for k, inner, outer in ((0, times[0], 0.0), (last, starts[last], times[last])):
+        own = segment == k
+        if grid.stepped[k] or inner == outer or not own.any():
+            continue
+        shares = steps[own] / steps[own].sum()
+        events = 1 / (shares**2 / counts[own]).sum()  # Kish's effective number.
+        mean = shares @ (event_times[own] - inner) / (outer - inner)
+        if events >= FEW and 0 < mean < 0.5 - 2.5 / np.sqrt(12 * events):
+            knots.append(inner + 2 * mean * (outer - inner))
+    at = times.searchsorted(knots)
+    return Grid(np.insert(times, at, knots), np.insert(grid.stepped, at, False))
+
+
 def round_up(time: float) -> float:
     """The next number of two digits above a positive time."""
     unit = 10.0 ** (np.floor(np.log10(time)) - 1)
@@ -125,6 +148,7 @@ def coarse_baseline(baseline: Baseline, late: bool) -> Baseline:
         return hide_the_end(baseline)
     times, counts = baseline.times[baseline.events > 0], baseline.events[baseline.events > 0]
     grid = coarse_grid(times, counts, baseline.times[-1], late)
+    grid = with_quiet_ends(grid, times, counts, baseline.hazard.sum(axis=0)[baseline.events > 0])
     coarse = baseline.merged(*grid, grid.segment_of(baseline.times))
     # The last few patients at risk would be disclosed by their mean, so an earlier one stands in.
     last = max(int(np.searchsorted(baseline.events.cumsum(), counts.sum() - BETWEEN_KNOTS)), 0)
@@ -222,9 +246,19 @@ def _split(outcome: Outcome, stratum: Rows) -> list[Outcome]:
 def _grid(outcome: Outcome, times: Floats, counts: Floats, coarse: bool) -> Grid:
     end = float(outcome.time.max())
     if coarse:
-        return coarse_grid(times, counts, end, late=outcome.entry is not None)
+        grid = coarse_grid(times, counts, end, late=outcome.entry is not None)
+        at_risk = _weight_from(times, outcome.time, outcome.weight)
+        if outcome.entry is not None:
+            at_risk -= _weight_from(times, outcome.entry, outcome.weight)
+        return with_quiet_ends(grid, times, counts, counts / np.maximum(at_risk, 1e-100))
     times = np.union1d(times, [end])
     return Grid(times, np.ones(len(times), bool))
+
+
+def _weight_from(times: Floats, values: Floats, weight: Floats | None) -> Floats:
+    """The weight of the values at or after each time."""
+    values, counts = tally(values, weight)
+    return np.append(counts[::-1].cumsum()[::-1], 0.0)[values.searchsorted(times)]
 
 
 def _means(here: Likelihood, features: Features, coarse: bool) -> tuple[Floats, Rows]:

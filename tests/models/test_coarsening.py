@@ -113,3 +113,18 @@ def test_knots_have_ten_patients_between_them_and_are_nobodys_own(seed, rows, re
     assert not counts[counts < 5].index.isin(knots).any()
     clamped = x.clip(knots[0], knots[-1])
     assert all(clamped.between(a, b).sum() >= 10 for a, b in itertools.pairwise(knots))
+
+
+@pytest.mark.parametrize("model", [sk.KernelCox(), sk.CoxPH()])
+@pytest.mark.parametrize("shape", ["plateau", "slow start"])
+def test_events_are_not_spread_over_the_quiet_ends_of_follow_up(model, shape):
+    random, errors, times = np.random.default_rng(0), [], [2, 3, 4, 5]
+    for _ in range(10):
+        cured = np.where(random.random(60) < 0.3, random.exponential(size=60), np.inf)
+        time = cured if shape == "plateau" else 10 * random.weibull(5, 60)
+        end, X = random.uniform(5, 15, 60), random.normal(size=(60, 1))
+        y = sk.make_target(np.minimum(time, end), time < end)
+        clone(model).fit(X, y).save("model.json")
+        mean = sk.load_model("model.json").predict_survival(X, times).mean().to_numpy()
+        errors.append(mean - sk.metrics.kaplan_meier(y, times=times)["estimate"].to_numpy())
+    assert np.abs(np.mean(errors, axis=0)).max() < 0.04
