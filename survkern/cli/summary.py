@@ -1,10 +1,12 @@
 """What ``survkern fit`` prints of a fitted model."""
 
+import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
 from survkern.cli.reading import Training
 from survkern.cohort.cohort import Cohort
+from survkern.cohort.outcome import Outcome
 from survkern.cohort.splits import make_folds
 from survkern.errors import SurvkernError, printable, quietly
 from survkern.kernel_cox.estimator import FOLDS
@@ -42,30 +44,37 @@ def summary(model: SurvivalModel, cohort: Training) -> str:
     if len(table) > _MOST_ROWS:
         lines.append(f"And {len(table) - _MOST_ROWS:,} more rows, of less importance.")
     try:
-        lines += ["", f"Out-of-fold C-index {_c_index(model, cohort):.3f}"]
+        within = " within strata" if fitted.strata else ""
+        lines += ["", f"Out-of-fold C-index {_c_index(model, cohort):.3f}{within}"]
     except SurvkernError as error:
         lines += ["", f"There is no out-of-fold C-index. {error}"]
     return "\n".join(lines)
 
 
 def _c_index(model: SurvivalModel, cohort: Training) -> float:
-    """From the fit's own folds, unless it has none, or chose its terms before it made them."""
-    X, y, weight = cohort.X, cohort.y, cohort.sample_weight
+    """From the fit's own folds, unless it has none, or chose its terms before it made them.
+
+    Strata are not compared with each other: a small one's baseline gives away its outcomes.
+    """
+    X, y, weight, strata = cohort.X, cohort.y, cohort.sample_weight, model.fitted_.strata
     blocks = {str(v.name): v.levels for v in model.schema_ if v.kind == "block"}
     grouped = len(blocks) > len(cohort.blocks or {})
-    if (
-        hasattr(model, "held_out_")
-        and not grouped
-        and getattr(model, "interactions", None) != "auto"
-    ):
-        return concordance(y, model.out_of_fold_risk(ranking=True), weight)
+    outcome = Outcome.read(y, len(X), weight)
     with quietly():  # The fit to all the rows has said it all.
-        whole = Cohort.read(X, y, weight, blocks=blocks)
-        folds, found = make_folds(FOLDS, whole.outcome.event, 0, whole.patients()), []
-        for train, test in folds:
+        if strata:
+            outcome = outcome._replace(stratum=model.fitted_.stratum_of(model.read(X)))
+        if (
+            hasattr(model, "held_out_")
+            and not grouped
+            and getattr(model, "interactions", None) != "auto"
+        ):
+            risk = model.out_of_fold_risk(ranking=not strata)
+            return concordance(outcome, np.where(outcome.weights > 0, risk, 0.0))
+        patients, found = Cohort.read(X, y, weight, blocks=blocks).patients(), []
+        for train, test in make_folds(FOLDS, outcome.event, 0, patients):
             part = clone(model).fit(
                 X.iloc[train], y[train], None if weight is None else weight[train]
             )
-            ranking = part.predict_ranking(X.iloc[test])
-            found.append(concordance(whole.outcome.take(test), ranking))
+            ranking = (part.predict if strata else part.predict_ranking)(X.iloc[test])
+            found.append(concordance(outcome.take(test), ranking))
     return sum(found) / len(found)

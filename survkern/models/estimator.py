@@ -133,7 +133,8 @@ class SurvivalModel(Predictor):
         """The training patients' risks, each from a fit that left that patient out.
 
         With ``ranking``, they are as `predict_ranking` gives them, and patients whom
-        the model cannot tell apart share one value.
+        the model cannot tell apart share one value. The baselines are still those of all the
+        rows, so a ranking across small strata flatters the model.
         """
         self._model.known_hazards()
         if not hasattr(self, "held_out_"):

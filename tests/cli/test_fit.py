@@ -124,3 +124,16 @@ def test_only_survkerns_own_file_of_the_same_kind_is_replaced(run, options, take
 def test_what_cannot_be_honoured_is_refused(run, options, status, message):
     assert message in run(f"{FIT} {options} --out model.json", status).err
     assert not Path("model.json").exists()
+
+
+@pytest.mark.parametrize("effect", [0, 2])
+def test_small_strata_do_not_give_their_outcomes_to_the_c_index(run, effect):
+    random = np.random.default_rng(0)
+    x = random.normal(size=2400)
+    days = random.exponential(np.exp(-effect * x))
+    table = pd.DataFrame({"x": x, "set": np.arange(2400) // 3, "days": days, "died": days < 1})
+    table.assign(days=days.clip(max=1), w=np.sign(np.arange(2400) % 100)).to_csv(
+        "sets.csv", index=False
+    )
+    printed = run("fit sets.csv --time days --event died --strata set --weights w --out m.json").out
+    assert c_index(printed) == pytest.approx(0.85 if effect else 0.5, abs=0.06)
