@@ -85,7 +85,7 @@ def with_curves(
     )
     if len(fits) > 1 or cohort.strata:
         middle = float(f"{np.median(outcome.time[outcome.event]):.2g}")
-        model = replace(model, reference_time=min(middle, float(model.ends().min())))
+        model = replace(model, reference_time=min(middle, float(model.ends().max())))
     drawn_in = [1.0 if f.held_out is None else groups.shrinkage(f.risk, f.held_out) for f in fits]
     risks, patients = np.column_stack([fit.risk for fit in fits]) * drawn_in, cohort.covariates
     weight = outcome.weight

@@ -75,7 +75,8 @@ class Predictor(CohortEstimator):
         """What `score` and the risk groups order patients by.
 
         It is the risk, unless there are competing causes or strata. Then it is the
-        cumulative incidence at the training rows' median event time.
+        cumulative incidence at the training rows' median event time, or at the end of
+        a stratum's follow-up if that comes first.
         """
         return self._model.ranking(self.read(X))
 

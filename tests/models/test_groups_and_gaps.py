@@ -74,3 +74,17 @@ def test_a_model_that_fills_names_the_informative_gap(model):
         model.fit(X, y)
     new = pd.DataFrame({"albumin": [X["albumin"].median(), np.nan], "age": 60.0})
     assert np.ptp(model.predict(new)) == pytest.approx(0, abs=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore:1 of the strata have no events")
+@pytest.mark.parametrize("kind", [sk.KernelCox, sk.CoxPH])
+def test_a_briefly_followed_stratum_leaves_the_others_ranked(kind):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"x": random.normal(size=300), "site": ["new"] * 3 + ["old"] * 297})
+    old = X["site"] == "old"
+    y = sk.make_target(np.where(old, random.exponential(np.exp(-X["x"])), 1e-6), old)
+    kind(strata="site").fit(X, y).save("model.json")
+    model = sk.load_model("model.json")
+    assert model.score(X, y) == pytest.approx(sk.concordance(y, X["x"]), abs=0.005)
+    assert np.bincount(model.predict_risk_group(X))[1:] == pytest.approx([100] * 3, abs=10)
+    model.export("points.csv")

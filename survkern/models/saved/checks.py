@@ -51,7 +51,7 @@ def check(model: FittedModel) -> None:
     _require(0 < len(hazards.baselines) == len(hazards.keys), "strata")
     for baseline in hazards.baselines:
         _check_baseline(baseline, sizes, model.has_errors)
-    _require(0 <= model.reference_time <= model.ends().min(), "times")
+    _require(0 <= model.reference_time <= model.ends().max(), "times")
 
 
 def _require(holds: object, what: str) -> None:
