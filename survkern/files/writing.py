@@ -80,9 +80,15 @@ def _inert(text: pd.Series) -> pd.Series:
     return text.mask(runs, "'" + text)
 
 
+def _for_arrow(column: pd.Series) -> pd.Series:
+    if column.dtype.kind == "f" and column.equals(column.round()):
+        return column.astype("string")  # With no ".0", they would be read back as integers.
+    return column if column.dtype.kind in "iuf" else _inert(column)
+
+
 def csv_text(table: pd.DataFrame) -> str:
     """A table as CSV, with every digit of its numbers and no live formulas."""
-    columns = [x if x.dtype.kind in "iuf" else _inert(x) for _, x in table.items()]
+    columns = [_for_arrow(column) for _, column in table.items()]
     header = _inert(pd.Series(table.columns.map(str))).tolist()
     text = io.BytesIO()
     pd.DataFrame(columns=header).to_csv(text, index=False, lineterminator="\n")
