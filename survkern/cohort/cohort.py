@@ -127,6 +127,13 @@ class Cohort(NamedTuple):
         return _joined(self.linked, alike_rows(columns, self.outcome))
 
 
+def groups_of(X: Any, groups: Any = None) -> Any:
+    """These groups, or else those of an index that has a name and repeats."""
+    if groups is None and isinstance(X, pd.DataFrame) and any(X.index.names):
+        return None if X.index.is_unique else _own_number_if_missing(X.index.factorize()[0])
+    return groups
+
+
 def strata_of(covariates: Covariates, names: Sequence[Name]) -> tuple[Floats, Rows]:
     """The distinct combinations of these variables' values, and which each row has."""
     number = np.zeros(covariates.rows, np.intp)

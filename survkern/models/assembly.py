@@ -15,11 +15,12 @@ from survkern.cohort.schema import Schema
 from survkern.errors import DataError, warn
 from survkern.models import groups
 from survkern.models.baseline import Scores, estimate_baselines, round_up
+from survkern.models.design_effect import design_effect
 from survkern.models.fitted import Cause, FittedModel
 from survkern.models.hazards import AcceleratedTime, ProportionalHazards
 from survkern.models.terms import BlockEffect, design_of
 from survkern.solver.features import Features
-from survkern.solver.partial_likelihood import fit_cox
+from survkern.solver.partial_likelihood import Likelihood, fit_cox
 
 NO_CURVES = "This model was fitted with curves=False, so it gives risks only."
 _MOST_RANKED = 50_000
@@ -155,8 +156,11 @@ def recalibrated(model: FittedModel, cohort: Cohort, slope: bool) -> FittedModel
             fits.append(CauseFit(cause, (), risk, risk, factor))
         else:
             scaled = rescaled(cause, factor, variance)
+            here = Likelihood.at(part.risk_sets(), factor * risk)
+            effect = design_effect(here, Features.of(risk[:, None]), part.group)
+            features = design_of(cause.terms, patients)
             fits.append(
-                CauseFit(scaled, (), factor * risk, features=design_of(cause.terms, patients))
+                CauseFit(scaled, (), factor * risk, features=features, design_effect=effect)
             )
     labels = outcome.labels._replace(
         event=outcome.labels.event or model.labels.event,

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from survkern.arrays import Floats
-from survkern.cohort.cohort import Cohort
+from survkern.cohort.cohort import Cohort, groups_of
 from survkern.cohort.columns import Name, spelt_as
 from survkern.cohort.covariates import Blocks
 from survkern.cohort.grid import FEW
@@ -46,6 +46,11 @@ class SurvivalModel(Predictor):
     curves: bool
     strata: Name | Sequence[Name] | None = None
     blocks: Blocks | None = None
+
+    @property
+    def follows_r(self) -> bool:
+        """Whether its tests are R's own, even where R ignores clusters and sampling weights."""
+        return getattr(self, "penalty", None) is not None
 
     def _blocks(self, X: Any, y: Any) -> Blocks | None:
         return self.blocks
@@ -219,24 +224,28 @@ class SurvivalModel(Predictor):
         )
 
     def proportional_hazards_test(
-        self, X: Any, y: Any, sample_weight: Any = None, cause: object = None
+        self, X: Any, y: Any, sample_weight: Any = None, cause: object = None, groups: Any = None
     ) -> pd.DataFrame:
         """Test each term for an effect that changes with time, as R's ``cox.zph`` does.
 
         ``X`` and ``y`` are usually the training rows. A small ``p`` says that it changes.
+        It allows for clusters and sampling weights, except in `CoxPH` and with a ``penalty``:
+        those follow R, which takes rows as independent and weights as counts.
         """
         model, patients = self._model, self.read(X)
         hazards, number = model.known_hazards(), model.cause_number(cause)
         if not isinstance(hazards, ProportionalHazards):
             raise DataError("An AFT model does not assume proportional hazards.")
-        outcome = Outcome.read(y, patients.rows, sample_weight)
+        outcome = Outcome.read(y, patients.rows, sample_weight, groups_of(X, groups))
         if model.strata:
             outcome = outcome._replace(stratum=model.stratum_of(patients))
         causes = outcome.by_cause()
         if len(causes) != len(model.causes) or not causes[number].event.any():
             raise DataError("y must have the model's causes, and events of the one to test.")
         terms, slope = self._cause(cause).terms, hazards.slopes[number]
-        return proportionality.score_test(terms, slope, patients, causes[number])
+        return proportionality.score_test(
+            terms, slope, patients, causes[number], not self.follows_r
+        )
 
     def recalibrated(self, X: Any, y: Any, sample_weight: Any = None, slope: bool = True) -> Self:
         """A copy with this cohort's baseline hazard, risk groups and, by default, slope.

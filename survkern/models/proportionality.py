@@ -17,6 +17,7 @@ from scipy.special import chdtrc
 from survkern.arrays import Floats
 from survkern.cohort.covariates import Covariates
 from survkern.cohort.outcome import Outcome
+from survkern.models.design_effect import design_effect
 from survkern.models.terms import Effect, Term
 from survkern.solver.features import Features
 from survkern.solver.partial_likelihood import Likelihood, pseudo_inverse
@@ -24,9 +25,12 @@ from survkern.solver.risk_sets import RiskSets
 
 
 def score_test(
-    terms: Sequence[Term], slope: float, patients: Covariates, outcome: Outcome
+    terms: Sequence[Term], slope: float, patients: Covariates, outcome: Outcome, robust: bool
 ) -> pd.DataFrame:
-    """A row per term and one for them all, with ``chisq``, ``df`` and ``p``."""
+    """A row per term and one for them all, with ``chisq``, ``df`` and ``p``.
+
+    With ``robust``, each statistic is divided by the design effect of clusters and weights.
+    """
     effects = [term.contribution(patients) for term in terms]
     parts = {t.name: _columns(t, x, patients) for t, x in zip(terms, effects, strict=True)}
     matrix = np.hstack([np.empty((outcome.rows, 0)), *parts.values()])
@@ -41,6 +45,8 @@ def score_test(
     regression = cross @ pseudo_inverse(plain)
     score -= regression @ features.total(here.residuals())
     variance = partners - regression @ cross
+    if robust:
+        variance *= design_effect(here, features, outcome.group)
     stops = np.cumsum([part.shape[1] for part in parts.values()])
     spans = {
         n: slice(stop - x.shape[1], stop) for (n, x), stop in zip(parts.items(), stops, strict=True)

@@ -221,6 +221,8 @@ class CoxPH(Regression):
 
     _fitter = "coxph"
 
+    follows_r = True
+
     def __init__(
         self,
         splines: bool = False,

@@ -191,6 +191,10 @@ def proportionality(study: Study) -> tuple[Section, list[Name]]:
                 f"Tests in {study.name} of an effect that changes with time, as in R's cox.zph."
             )
             if study.cohort.outcome.group is not None or study.cohort.outcome.weight is not None:
-                caption += " They take rows as independent, and weights as counts."
+                caption += (
+                    " They take rows as independent, and weights as counts."
+                    if study.model.follows_r
+                    else " They are divided by the design effect of the clusters or weights."
+                )
             section.table("proportional-hazards", caption, table, shown)
     return section, failing

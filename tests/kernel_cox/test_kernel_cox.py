@@ -255,3 +255,17 @@ def test_recalibration_finds_a_new_baseline_and_slope(model):
         np.abs(errors).mean() < 0.025 < 0.1 < np.abs(before.to_numpy() - new.survival(400)).mean()
     )
     assert model.predict_survival(new.X, 200).equals(before)
+
+
+def test_copied_rows_and_scaled_weights_are_no_further_evidence():
+    X, y, _, _ = sk.make_cohort(500)
+    model, rows = sk.KernelCox().fit(X, y), np.repeat(np.arange(500), 4)
+
+    def evidence(X, y, weight=None):
+        lower, upper = model.recalibrated(X, y, weight).survival_interval(X[:1], [365])
+        chisq = model.proportional_hazards_test(X, y, weight)["chisq"]["GLOBAL"]
+        return chisq, (upper - lower).squeeze()
+
+    plain = pytest.approx(evidence(X, y), rel=0.25)  # Taken as counts, they are 4 and 100 times.
+    assert evidence(X.iloc[rows].rename_axis("patient"), y[rows]) == plain
+    assert evidence(X, y, np.full(500, 100.5)) == plain

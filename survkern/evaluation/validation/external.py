@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from survkern.arrays import Flags
+from survkern.cohort.cohort import groups_of
 from survkern.cohort.outcome import Outcome
 from survkern.errors import DataError, quietly, warn
 from survkern.evaluation.validation import predictions, scoring
@@ -64,10 +65,7 @@ def validate(
     >>> validate(model, X[1::2], y[1::2], time=90).metrics.columns.tolist()
     ['estimate', 'lower', 'upper']
     """
-    repeats = isinstance(X, pd.DataFrame) and any(X.index.names) and not X.index.is_unique
-    if groups is None and repeats:
-        groups = X.index.factorize()[0]
-    outcome = Outcome.read(y, None if X is None else len(X), sample_weight, groups)
+    outcome = Outcome.read(y, None if X is None else len(X), sample_weight, groups_of(X, groups))
     horizon, kept = scoring.from_landmark(outcome, time, given)
     columns = {name: values[kept] for name, values in _columns(subgroups, X, outcome.rows).items()}
     results = [
