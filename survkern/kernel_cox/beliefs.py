@@ -28,7 +28,7 @@ FOR_ESTIMATE = {
     "kernel": Family(0.3, 0.5),  # Any kernel but the default keeps its own weights.
 }
 # Intervals must also hold where that is wrong.
-FOR_ERRORS = FOR_ESTIMATE | {"line": Family(0.5, 1.0, 2.0), "curve": Family(1.0, 8.0, 0.1)}
+FOR_ERRORS = FOR_ESTIMATE | {"line": Family(0.5, 1.0, 2.0), "curve": Family(1.0, 8.0, 0.5)}
 
 
 class Component(NamedTuple):

@@ -35,8 +35,11 @@ def usual_contrast(variable: Variable) -> tuple[Floats, float]:
         low, high = variable.quantile([0.25, 0.75])
         if low == high:
             low, high = variable.quantile([0.02, 0.98])
-        digits = 2 - int(np.floor(np.log10(high - low))) if high > low else 15
-        return np.array([round(high, digits - 1)]), round(low, digits - 1)
+        # Three digits, or more where the values are large beside their difference.
+        digits = (
+            3 + int(np.log10(max(abs(low), abs(high)) / (high - low) + 1)) if high > low else 15
+        )
+        return np.array([float(f"{high:.{digits}g}")]), float(f"{low:.{digits}g}")
     return variable.values[1:], float(variable.values[0])
 
 
