@@ -11,6 +11,7 @@ from survkern.arrays import Floats, Fold, Rows
 from survkern.cohort.covariates import Covariates
 from survkern.cohort.outcome import Outcome
 from survkern.cohort.schema import Variable
+from survkern.errors import DataError
 from survkern.kernels import AdditiveKernel, PairwiseKernel
 from survkern.kernels.base import Expansions
 from survkern.kernels.components import Match, Product
@@ -54,6 +55,8 @@ class Solver(Protocol):
 
 def solver_time(outcome: Outcome, rank_ratio: float) -> Floats:
     """Ranking takes the times as they are, and regression needs their logs."""
+    if rank_ratio == 0 and not np.ptp(outcome.time):
+        raise DataError("Every time is the same, so there is nothing to regress. Raise rank_ratio.")
     return outcome.time if rank_ratio == 1 else outcome.positive_time()
 
 

@@ -403,3 +403,11 @@ def test_one_event_predicts_risks_but_no_curves(veteran):
     assert model.score(X, y) > 0.5
     with pytest.raises(sk.DataError, match="cannot be calibrated"):
         model.predict_survival(X, 10)
+
+
+def test_one_time_can_be_ranked_but_not_regressed():
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    y = sk.make_target(np.full(60, 2.0), X.sum(axis=1) > 0)
+    assert sk.SurvivalSVM(rank_ratio=0.5).fit(X, y).score(X, y) > 0.9
+    with pytest.raises(sk.DataError, match="nothing to regress"):
+        sk.SurvivalSVM(rank_ratio=0).fit(X, y)
