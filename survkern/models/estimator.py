@@ -216,9 +216,9 @@ class SurvivalModel(Predictor):
             at = codes.tolist() if continuous else [own.show(code) for code in codes]
         at = [at] if np.ndim(at) == 0 else list(at)
         base = ratios.reference_code(own, reference)
-        found = ratios.contrast(
-            model, self._cause(cause), own.name, ratios.code_of(own, at), base, held
-        )
+        asked = ratios.code_of(own, at)
+        ratios.warn_if_clamped(self._cause(cause), own, np.append(asked, base))
+        found = ratios.contrast(model, self._cause(cause), own.name, asked, base, held)
         return pd.DataFrame(
             ratios.ratio_table(*found, z), pd.Index(at, name=own.name), ratios.COLUMNS
         )

@@ -10,7 +10,7 @@ from survkern.cohort.columns import Name
 from survkern.cohort.covariates import Covariates
 from survkern.cohort.encoding import encode
 from survkern.cohort.schema import UNSEEN, Variable
-from survkern.errors import DataError, quietly, quoted
+from survkern.errors import DataError, listing, quietly, quoted, warn
 from survkern.models.fitted import Cause, FittedModel
 from survkern.models.hazards import bounded_exp
 from survkern.models.terms import BlockEffect, Effect, PairEffect, Term, total_risk
@@ -48,6 +48,18 @@ def reference_code(variable: Variable, reference: object) -> float:
     if reference is not None:
         return float(code_of(variable, [reference])[0])
     return variable.fill if variable.kind == "continuous" else float(variable.values[0])
+
+
+def warn_if_clamped(cause: Cause, variable: Variable, values: Floats) -> None:
+    """A curve is flat past its ends, so a ratio there is not that of the value asked for."""
+    effects = (t for t in cause.terms if isinstance(t, Effect) and t.name == variable.name)
+    if variable.kind == "continuous" and any(t.basis.shape == "curve" for t in effects):
+        low, high = variable.values[[0, -1]]
+        if len(outside := values[(values < low) | (values > high)]):
+            warn(
+                f"The effect of {variable.name!r} is known from {low:.4g} to {high:.4g}, so the "
+                f"nearer end stands in for {listing(f'{x:g}' for x in outside)}."
+            )
 
 
 def contrast(

@@ -269,3 +269,11 @@ def test_copied_rows_and_scaled_weights_are_no_further_evidence():
     plain = pytest.approx(evidence(X, y), rel=0.25)  # Taken as counts, they are 4 and 100 times.
     assert evidence(X.iloc[rows].rename_axis("patient"), y[rows]) == plain
     assert evidence(X, y, np.full(500, 100.5)) == plain
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_ratio_past_the_ends_of_a_curve_is_announced():
+    model = sk.KernelCox().fit(*sk.load_dataset("veteran"))
+    model.hazard_ratios("age", at=[40, 70, None])
+    with pytest.warns(sk.DataWarning, match="nearer end stands in for 120"):
+        model.hazard_ratios("age", at=[70, 120])
