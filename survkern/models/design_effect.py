@@ -18,4 +18,4 @@ def design_effect(here: Likelihood, features: Features, group: Rows | None) -> f
     inverse = pseudo_inverse(information)
     fillings = (here.score_covariance(features, each, here.sets.last) for each in (None, group))
     spread = max(float(np.vdot(inverse, filling)) for filling in fillings)
-    return float(spread / max(np.vdot(inverse, information), 1.0)) or 1.0
+    return spread / max(float(np.vdot(inverse, information)), 1.0) or 1.0
