@@ -27,6 +27,8 @@ FOR_ESTIMATE = {
     "column": Family(0.1, 2.0),  # One of a block's, that stands out from the rest.
     "kernel": Family(0.3, 0.5),  # Any kernel but the default keeps its own weights.
 }
+# The odds, before the fit, that any covariate matters; and what is kept of effects that are noise.
+ODDS_OF_SIGNAL, LEAST_CREDENCE = 5.0, 0.05
 # Intervals must also hold where that is wrong.
 FOR_ERRORS = FOR_ESTIMATE | {"line": Family(0.5, 1.0, 2.0), "curve": Family(1.0, 8.0, 0.5)}
 

@@ -124,7 +124,8 @@ class KernelCox(KernelModel):
         pairs = self._pairs(cohort, strong_pairs)
         problem = CoxProblem(self._new_kernel(), cohort, pairs, self.penalty)
         found = problem.solver.fit()
-        return problem, with_strong_columns(problem, found) if self.penalty is None else found
+        found = with_strong_columns(problem, found) if self.penalty is None else found
+        return problem, problem.discounted(found)
 
     def _fit_cause(self, cohort: Cohort, main: bool) -> CauseFit:
         problem, found = self._solve(cohort, main)
@@ -167,7 +168,7 @@ class KernelCox(KernelModel):
             held_out = problem.solver.held_out(found, [test for _, test in folds])
         except SurvkernError:  # Too few events for folds.
             return None
-        return held_out + (risk - found.likelihood.eta).mean()
+        return held_out + (risk - found.credence * found.likelihood.eta).mean()
 
     def _folds(self, cohort: Cohort) -> list[Fold]:
         """They are dealt in order of time, so that the order of the rows does not matter."""

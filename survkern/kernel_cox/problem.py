@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 from msgspec.structs import replace
+from scipy.special import expit
 
 from survkern.arrays import Floats, Rows
 from survkern.cohort.cohort import Cohort
@@ -11,7 +12,15 @@ from survkern.cohort.grid import FEW, coarsened
 from survkern.cohort.limits import check_memory
 from survkern.cohort.schema import Variable
 from survkern.errors import DataError
-from survkern.kernel_cox.beliefs import FOR_ERRORS, FOR_ESTIMATE, Component, Family, hyperprior
+from survkern.kernel_cox.beliefs import (
+    FOR_ERRORS,
+    FOR_ESTIMATE,
+    LEAST_CREDENCE,
+    ODDS_OF_SIGNAL,
+    Component,
+    Family,
+    hyperprior,
+)
 from survkern.kernels import AdaptiveKernel, AdditiveKernel, Kernel, PairwiseKernel
 from survkern.kernels.base import Pairs
 from survkern.kernels.components import BentLine, Closeness
@@ -119,6 +128,17 @@ class CoxProblem:
             return Prior(root, component, hyperprior(parts, fixed))
         vaguer = hyperprior(parts, FOR_ERRORS) if any(p.family == "line" for p in parts) else None
         return Prior(root, component, hyperprior(parts, FOR_ESTIMATE), vaguer)
+
+    def discounted(self, found: Posterior) -> Posterior:
+        """The fit times the probability that it is not all noise, which its beliefs rule out.
+
+        The errors stay those of the whole fit, and gain the square of what was taken off.
+        """
+        if self.solver.prior.for_errors is None:
+            return found
+        signal = expit(self.solver.log_bayes_factor(found) + np.log(ODDS_OF_SIGNAL))
+        credence = max(float(signal), LEAST_CREDENCE)
+        return found._replace(coef=credence * found.coef, credence=credence)
 
     def weights_and_freedom(
         self, found: Posterior, terms: tuple[Term, ...]

@@ -58,6 +58,7 @@ class Posterior(NamedTuple):
     temper: float  # What the log-likelihood was divided by, for clusters.
     converged: bool
     steps: int
+    credence: float = 1.0  # What ``coef`` has been multiplied by, since it may all be noise.
 
     @property
     def covariance(self) -> Floats:
@@ -92,6 +93,13 @@ class PenalisedCox:
             if (effect := float(spread / max(found.freedom.sum(), 1e-9))) > 1.1:
                 return self._maximise(found.coef, smoother, effect)
         return found
+
+    def log_bayes_factor(self, found: Posterior) -> float:
+        """Against no effects at all: ``l(u) - l(0) - u' u / (2 v) - log det(1 + v I) / 2``."""
+        variance, null = found.variance[self.prior.component], np.zeros(len(self.sets.weight))
+        gain = (found.likelihood.value() - Likelihood.at(self.sets, null).value()) / found.temper
+        occam = np.log(variance / found.whitening.diagonal() ** 2).sum()
+        return float(gain - (found.coef**2 / variance).sum() / 2 - occam / 2)
 
     def covariance(self, found: Posterior, robust: bool) -> Floats:
         """The expected squared error of the coefficients.
@@ -184,4 +192,4 @@ class PenalisedCox:
             score = prior.project(part.total(residuals[rows])) - mean * residuals[rows].sum()
             step = lapack.dpotrs(cholesky(information, precision), score, lower=1)[0]
             risk[rows] -= part.times(prior.lift(step)) - mean @ step
-        return risk
+        return found.credence * risk

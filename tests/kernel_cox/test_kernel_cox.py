@@ -31,6 +31,14 @@ def test_a_line_looks_straight_a_u_bends_and_noise_is_flat():
     assert model.summary()["edf"].equals(freedom)
 
 
+def test_pure_noise_gives_nearly_flat_curves():
+    spreads = []
+    for seed in range(30):
+        X, y, _, _ = sk.make_cohort(200, strength=0, seed=seed)
+        spreads.append(sk.KernelCox().fit(X, y).predict_survival(X, 600).std().item())
+    assert np.median(spreads) < 0.025
+
+
 def test_intervals_cover_the_truth():
     ratios, curves = [], []
     for seed in range(40):
