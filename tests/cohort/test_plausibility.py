@@ -54,6 +54,7 @@ def test_a_code_for_a_gap_is_named_in_training(veteran, code):
         (lambda y: 2 - y["event"], "event"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The fit stopped")  # The kept time separates perfectly.
 def test_fit_refuses_a_copy_of_the_outcome_unless_it_is_kept(veteran, copy, what):
     X, y = veteran[0].assign(x=copy(veteran[1])), veteran[1]
     with pytest.raises(sk.DataError, match=f"'x' is the {what} in y"):

@@ -35,8 +35,10 @@ def test_pure_noise_gives_nearly_flat_curves():
     spreads = []
     for seed in range(30):
         X, y, _, _ = sk.make_cohort(200, strength=0, seed=seed)
-        spreads.append(sk.KernelCox().fit(X, y).predict_survival(X, 600).std().item())
-    assert np.median(spreads) < 0.025
+        models = sk.KernelCox(), sk.CoxPH()
+        spreads.append([m.fit(X, y).predict_survival(X, 600).std().item() for m in models])
+    ours, coxs = np.median(spreads, axis=0)
+    assert ours < coxs / 2
 
 
 def test_intervals_cover_the_truth():

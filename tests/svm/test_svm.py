@@ -74,7 +74,7 @@ DEGENERATE = {
     "zero times": lambda X, y: (X, sk.make_target(np.maximum(y["time"] - 20, 0), y["event"])),
     "heavy ties": lambda X, y: (X, sk.make_target(1 + (y["time"] > 80), y["event"])),
     "three events": lambda X, y: (X, sk.make_target(y["time"], np.arange(137) < 3)),
-    "perfect": lambda X, y: (X.assign(leak=np.log1p(y["time"])), y),
+    "perfect": lambda X, y: (X.assign(leak=1000 + np.log1p(y["time"])), y),
 }
 
 

@@ -19,10 +19,15 @@ def wait_for_splits(folder, count):
         time.sleep(0.02)
 
 
+@pytest.fixture(scope="module")
+def whole():
+    return sk.reproduce("melanoma", "II", repeats=40, jobs=1, out=None)
+
+
 @pytest.mark.parametrize(
     ("stop", "jobs"), [(signal.SIGKILL, 2), (signal.SIGINT, 1), (signal.SIGINT, 2)]
 )
-def test_a_stopped_run_resumes_to_the_same_numbers(stop, jobs):
+def test_a_stopped_run_resumes_to_the_same_numbers(stop, jobs, whole):
     command = (
         f"reproduce --dataset melanoma --scenario II --repeats 40 --jobs {jobs} --out run".split()
     )
@@ -36,9 +41,7 @@ def test_a_stopped_run_resumes_to_the_same_numbers(stop, jobs):
         assert process.returncode == 130
         assert "Traceback" not in said
     assert not Path("run/scores.csv").exists()
-    resumed, whole = (
-        sk.reproduce("melanoma", "II", repeats=40, jobs=1, out=out) for out in ("run", None)
-    )
+    resumed = sk.reproduce("melanoma", "II", repeats=40, jobs=1, out="run")
     assert resumed.scores.equals(whole.scores)
     assert resumed.selected.equals(whole.selected)
 
