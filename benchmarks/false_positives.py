@@ -12,7 +12,7 @@ import survkern as sk
 from survkern.arrays import Floats
 from survkern.cohort.target import Target
 from survkern.evaluation.comparison.differences import paired_differences
-from survkern.models.estimator import CohortEstimator
+from survkern.models.base import CohortEstimator
 
 REPEATS = 30
 KERNELS = {"linear": sk.LinearKernel(), "clinical": sk.ClinicalKernel()}

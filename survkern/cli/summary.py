@@ -7,6 +7,7 @@ from sklearn.base import clone
 from survkern.cli.reading import Training
 from survkern.cohort.cohort import Cohort
 from survkern.cohort.outcome import Outcome
+from survkern.cohort.schema import blocks_of
 from survkern.cohort.splits import make_folds
 from survkern.errors import SurvkernError, printable, quietly
 from survkern.kernel_cox.estimator import FOLDS
@@ -57,7 +58,7 @@ def _c_index(model: SurvivalModel, cohort: Training) -> float:
     Strata are not compared with each other: a small one's baseline gives away its outcomes.
     """
     X, y, weight, strata = cohort.X, cohort.y, cohort.sample_weight, model.fitted_.strata
-    blocks = {str(v.name): v.levels for v in model.schema_ if v.kind == "block"}
+    blocks = blocks_of(model.schema_)
     grouped = len(blocks) > len(cohort.blocks or {})
     outcome = Outcome.read(y, len(X), weight)
     with quietly():  # The fit to all the rows has said it all.

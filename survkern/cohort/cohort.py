@@ -17,8 +17,9 @@ from survkern.cohort.leaks import is_entry_time
 from survkern.cohort.limits import check_size
 from survkern.cohort.outcome import Outcome
 from survkern.cohort.repeats import alike_rows
-from survkern.cohort.schema import EMPTY, Variable
+from survkern.cohort.schema import EMPTY, Variable, blocks_of
 from survkern.errors import DataError, listing
+from survkern.solver.partial_likelihood import are_sampling_weights
 
 _TO_INSIST = "If it really was known at baseline, name it in read_cohort's keep (--keep)."
 
@@ -153,12 +154,13 @@ def strata_of(covariates: Covariates, names: Sequence[Name]) -> tuple[Floats, Ro
 
 def _as_counts(outcome: Outcome) -> Floats | None:
     """Whole weights count patients. Others say only how the rows count against each other."""
-    weight = outcome.weight
-    return weight / weight.mean() if weight is not None and (weight % 1).any() else weight
+    if are_sampling_weights(outcome.weight):
+        return outcome.weights / outcome.weights.mean()
+    return outcome.weight
 
 
 def _has_blocks(covariates: Covariates, blocks: Blocks) -> bool:
-    held = {v.name: v.levels for v in covariates.schema if v.kind == "block"}
+    held = blocks_of(covariates.schema)
     return all(held.get(name) == tuple(map(str, names)) for name, names in blocks.items())
 
 

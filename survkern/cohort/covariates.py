@@ -15,15 +15,12 @@ from survkern.cohort.encoding import (
     encode,
     encode_block,
     encode_first,
-    kind_of,
     positions_of,
     warn_of_unseen,
 )
 from survkern.cohort.limits import check_size
 from survkern.cohort.schema import EMPTY, Schema, Variable, learn_variable, recode
 from survkern.errors import DataError, MissingValueWarning, listing, quoted, warn
-
-__all__ = ["KEEP", "Blocks", "Covariates", "Schema", "Variable", "complete_cases", "kind_of"]
 
 Blocks = Mapping[str, Sequence[Name]]
 KEEP = "survkern.keep"  # In a frame's attrs: the columns that the user insists are covariates.

@@ -1,5 +1,6 @@
 """What is learned about each covariate from the training rows."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
@@ -74,6 +75,11 @@ class Variable(msgspec.Struct, frozen=True, eq=False):
 
 
 Schema = tuple[Variable, ...]
+
+
+def blocks_of(variables: Iterable[Variable]) -> dict[str, tuple[str, ...]]:
+    """The columns of each block among these variables."""
+    return {str(v.name): v.levels for v in variables if v.kind == "block"}
 
 
 def learn_variable(

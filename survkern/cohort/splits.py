@@ -30,6 +30,11 @@ def repeat_seeds(seed: Seed, repeats: int) -> list[int]:
     return list(np.random.SeedSequence(checked_seed(seed)).generate_state(int(repeats)).tolist())
 
 
+def count_events(event: Flags, patients: Rows | None) -> int:
+    """How many patients or groups have an event."""
+    return int(event.sum()) if patients is None else len(np.unique(patients[event]))
+
+
 def stratified_split(event: Flags, seed: Seed, patients: Rows | None = None) -> Fold:
     """Training and test rows, 2:1 among the events and among the censored."""
     return _hold_out(_deal(event, 3, seed, patients) == 2)
@@ -42,7 +47,7 @@ def make_folds(cv: Any, event: Flags, seed: Seed, patients: Rows | None = None) 
     if not isinstance(cv, Integral):
         return _given_folds(check_cv(cv), event, patients)
     count = int(cv)
-    events = int(event.sum()) if patients is None else len(np.unique(patients[event]))
+    events = count_events(event, patients)
     what = "events" if patients is None else "patients or groups with an event"
     if count < 2:
         raise DataError(f"Cross-validation needs at least 2 folds, not {count}.")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from survkern.arrays import Flags
-from survkern.cohort.schema import Variable
+from survkern.cohort.schema import Variable, blocks_of
 from survkern.errors import DataError, listing, quoted
 from survkern.files import screening
 from survkern.files.blocks import qualified
@@ -78,7 +78,7 @@ def choose_by_schema(
     """The columns that models need, with the kinds that they were fitted with."""
     kinds: dict[str, Declared] = {}
     levels: dict[str, Sequence[str]] = {}
-    blocks = {str(v.name): list(v.levels) for v in variables if v.kind == "block"}
+    blocks = {name: list(columns) for name, columns in blocks_of(variables).items()}
     for v in variables:
         if v.kind == "block":
             kinds |= dict.fromkeys(v.levels, "continuous")

@@ -24,7 +24,7 @@ from survkern.models.fitted import Cause, KernelCoxDetails
 from survkern.models.intervals import normal_quantile
 from survkern.models.terms import Term, total_risk
 from survkern.solver.marginal_likelihood import Posterior
-from survkern.solver.partial_likelihood import fit_cox, needs_sandwich
+from survkern.solver.partial_likelihood import are_sampling_weights, fit_cox, needs_sandwich
 
 FOLDS = 5
 FEW_GROUPS = 20
@@ -99,6 +99,11 @@ class KernelCox(KernelModel):
         self.curves = curves
         self.random_state = random_state
 
+    @property
+    def follows_r(self) -> bool:
+        """A fixed penalty is for checks against R, so its tests are then R's own."""
+        return self.penalty is not None
+
     def _is_coarse(self) -> tuple[bool, bool]:
         return self.penalty is None, self.penalty is None
 
@@ -111,7 +116,7 @@ class KernelCox(KernelModel):
                 f"Robust intervals from only {count} groups are too narrow. A few centres are "
                 "better fitted as a nominal variable, or as strata."
             )
-        if penalty is not None or not needs_sandwich(outcome.weight, None):
+        if penalty is not None or not are_sampling_weights(outcome.weight):
             return cohort
         # Sampling weights have no scale, so they count for Kish's effective number of rows.
         weight = outcome.weights / outcome.weights.max()
@@ -195,16 +200,6 @@ class KernelCox(KernelModel):
         """The partial log-likelihood at the fit, without the penalty."""
         return self._details.log_likelihood
 
-    @property
-    def converged_(self) -> bool:
-        """Whether the coefficients and the variances settled."""
-        return self._details.converged
-
-    @property
-    def n_iter_(self) -> int:
-        """The Newton steps."""
-        return self._details.steps
-
     def summary(self, cause: object = None, level: float = 0.95) -> pd.DataFrame:
         """Each term's effective degrees of freedom, and its hazard ratios with their limits.
 
@@ -229,7 +224,7 @@ def _for_new_patients(fit: CauseFit, outcome: Outcome) -> CauseFit:
     """
     if fit.held_out is None:
         return fit
-    held_out = np.where(np.isnan(fit.held_out), fit.risk, fit.held_out)
+    held_out = fit.held_out_or_risk()
     sets = outcome.time, outcome.event, outcome.entry, outcome.stratum, outcome.weight
     factor = float(np.clip(fit_cox(held_out[:, None], *sets).coef[0], LEAST_SLOPE, 1.0))
     cause = rescaled(fit.cause, factor)

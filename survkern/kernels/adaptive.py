@@ -18,7 +18,7 @@ from survkern.cohort.covariates import Covariates
 from survkern.cohort.outcome import Outcome
 from survkern.cohort.schema import Variable
 from survkern.kernels.base import AdditiveKernel, Expansions
-from survkern.kernels.components import BentLine, Component, Match
+from survkern.kernels.components import BentLine, Component, unit_free
 from survkern.kernels.terms import Gap, Main
 
 # Every term is credited with the evidence of a z of 2, so weak data give equal weights.
@@ -49,9 +49,7 @@ class AdaptiveKernel(AdditiveKernel):
         return 1.0
 
     def _component(self, variable: Variable, count: int) -> Component:
-        if variable.kind == "nominal":
-            return Match.standardised(variable.counts)
-        return BentLine.of(variable.values, variable.counts)
+        return unit_free(variable)
 
     def weigh(
         self, covariates: Covariates, outcome: Outcome | None, expansions: Expansions

@@ -8,8 +8,9 @@ import numpy as np
 
 from survkern.arrays import Floats, Fold
 from survkern.cohort.columns import Name, check_names
-from survkern.cohort.covariates import Covariates, Variable
+from survkern.cohort.covariates import Covariates
 from survkern.cohort.outcome import Outcome
+from survkern.cohort.schema import Variable
 from survkern.errors import DataError, quoted
 from survkern.kernels.base import AdditiveKernel
 from survkern.kernels.components import Closeness, Component, Match, standardised

@@ -172,4 +172,11 @@ def standardised(variable: Variable, variance: float) -> Match | Product:
     return Product(filled.mean, filled.sd / variance**0.5)
 
 
+def unit_free(variable: Variable) -> Match | BentLine:
+    """The default kernel of one variable's measured values."""
+    if variable.kind == "nominal":
+        return Match.standardised(variable.counts)
+    return BentLine.of(variable.values, variable.counts)
+
+
 Component = Closeness | Match | Product | BentLine

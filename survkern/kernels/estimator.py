@@ -13,6 +13,7 @@ from survkern.cohort.columns import Name, as_frame, spelt_as
 from survkern.cohort.covariates import Blocks
 from survkern.cohort.labels import one_or_more
 from survkern.cohort.outcome import Outcome
+from survkern.cohort.schema import blocks_of
 from survkern.cohort.splits import Seed
 from survkern.cohort.wide import NARROW, group_columns
 from survkern.errors import DataError, quietly
@@ -69,8 +70,7 @@ class KernelModel(SurvivalModel):
         outcome.check_learnable()
         alone = [*one_or_more(self.strata), *(X.strata if checked else ())]
         alone += [name for pair in self._listed_pairs() for name in pair]
-        held = X.covariates.schema if checked else ()
-        blocks = self.blocks or {str(v.name): v.levels for v in held if v.kind == "block"}
+        blocks = self.blocks or blocks_of(X.covariates.schema if checked else ())
         return group_columns(frame, outcome, blocks, alone)
 
     def _listed_pairs(self) -> list[Sequence[Name]]:
@@ -107,6 +107,20 @@ class KernelModel(SurvivalModel):
             n for pair in self._listed_pairs() for n in spelt_as(pair, cohort.covariates.names)
         ]
         return cohort.select([*positions, *map(cohort.covariates.position.__getitem__, paired)])
+
+    @property
+    def _details(self) -> SVMDetails | KernelCoxDetails:
+        raise NotImplementedError
+
+    @property
+    def converged_(self) -> bool:
+        """Whether the fit reached its optimum."""
+        return self._details.converged
+
+    @property
+    def n_iter_(self) -> int:
+        """Its Newton steps."""
+        return self._details.steps
 
     @classmethod
     def of(cls, model: FittedModel, parameters: Mapping[str, Any]) -> Self:

@@ -7,9 +7,10 @@ import numpy as np
 
 from survkern.arrays import Floats, Fold
 from survkern.catalogue import KERNELS
-from survkern.cohort.covariates import Covariates, Variable
+from survkern.cohort.covariates import Covariates
 from survkern.cohort.limits import check_memory
 from survkern.cohort.outcome import Outcome
+from survkern.cohort.schema import Variable
 from survkern.errors import DataError, UnsupportedError, check_choice
 from survkern.kernels.base import Kernel
 from survkern.kernels.components import Component, Match, Product, standardised

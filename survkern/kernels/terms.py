@@ -16,7 +16,7 @@ from survkern.cohort.grid import coarsened
 from survkern.cohort.limits import check_memory, check_size
 from survkern.cohort.schema import Variable, column_chunks
 from survkern.errors import DataError
-from survkern.kernels.components import BentLine, Component, Match, Product, Roots
+from survkern.kernels.components import Component, Match, Product, Roots, unit_free
 from survkern.models.basis import Basis
 from survkern.models.terms import BlockEffect, PairEffect, Term, row_products
 
@@ -111,10 +111,7 @@ class Pair(NamedTuple):
                 raise DataError(
                     f"{variable.name!r} is a block, or hardly varies, so it cannot interact."
                 )
-            nominal, counts = variable.kind == "nominal", variable.counts
-            component = (
-                Match.standardised(counts) if nominal else BentLine.of(variable.values, counts)
-            )
+            nominal, component = variable.kind == "nominal", unit_free(variable)
             basis, found = Main(variable.name, component, 0.0).on_grid(coarse, neutral_gaps=True)
             root = found["line"]
             if "curve" in found:

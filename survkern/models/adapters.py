@@ -14,8 +14,9 @@ from survkern.cohort.cohort import Cohort
 from survkern.cohort.covariates import Covariates
 from survkern.cohort.splits import make_folds
 from survkern.errors import DataError
+from survkern.models.base import CohortEstimator
 from survkern.models.design import Design
-from survkern.models.estimator import CohortEstimator, SurvivalModel
+from survkern.models.estimator import SurvivalModel
 
 # First steps that read a DataFrame's columns for themselves.
 _READS_FRAMES = {"ColumnTransformer", "OneHotEncoder", "TableVectorizer"}

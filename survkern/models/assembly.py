@@ -44,11 +44,17 @@ class CauseFit(NamedTuple):
         nothing = Features.of(np.empty((rows, 0)))
         return cls(Cause((), None, np.empty((0, 0))), (), np.zeros(rows), features=nothing)
 
+    def held_out_or_risk(self) -> Floats:
+        """Each row's out-of-fold risk, or its own where no fold left it out."""
+        if self.held_out is None:
+            return self.risk
+        return np.where(np.isnan(self.held_out), self.risk, self.held_out)
+
     def scores(self) -> Scores:
         """The log hazard ratios that the baseline is estimated under."""
         eta = self.risk
         if self.slope is not None and self.held_out is not None:
-            eta = self.slope * np.where(np.isnan(self.held_out), self.risk, self.held_out)
+            eta = self.slope * self.held_out_or_risk()
         return Scores(eta, self.features, self.design_effect)
 
 

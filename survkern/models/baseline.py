@@ -12,7 +12,7 @@ from survkern.cohort.grid import BETWEEN_KNOTS, FEW, coarse_knots
 from survkern.cohort.outcome import Outcome
 from survkern.cohort.schema import tally
 from survkern.solver.features import Features, add_rows
-from survkern.solver.partial_likelihood import Likelihood
+from survkern.solver.partial_likelihood import Likelihood, are_sampling_weights
 
 INTERVALS = 50
 THINNED_TERMS = 2000
@@ -234,7 +234,8 @@ def _event_counts(outcome: Outcome) -> tuple[Floats, Floats]:
     """The distinct times of events of any cause, and how many each has."""
     ended, weight = outcome.ended, outcome.weight
     return tally(
-        outcome.time[ended], None if weight is None or (weight % 1).any() else weight[ended]
+        outcome.time[ended],
+        None if weight is None or are_sampling_weights(weight) else weight[ended],
     )
 
 
@@ -271,7 +272,7 @@ def _means(here: Likelihood, features: Features, coarse: bool) -> tuple[Floats, 
     if not coarse or not len(sets.mass):
         return here.means(features), np.arange(len(sets.mass))
     thinned, row = sets.thinned(THINNED_TERMS // 4)
-    weight = sets.weight if not (sets.weight % 1).any() else np.ones(len(sets.weight))
+    weight = np.ones(len(sets.weight)) if are_sampling_weights(sets.weight) else sets.weight
     many = np.flatnonzero(thinned.totals(weight) >= BETWEEN_KNOTS)
     if len(many):
         row = many[np.interp(row, many, np.arange(len(many))).round().astype(np.intp)]

@@ -13,7 +13,7 @@ from survkern.cohort.outcome import Outcome
 from survkern.cohort.schema import Variable
 from survkern.errors import warn
 from survkern.models.basis import Basis
-from survkern.solver.partial_likelihood import needs_sandwich
+from survkern.solver.partial_likelihood import are_sampling_weights
 
 # A standard error, across a variable's whole range and on the log-hazard scale, past which
 # the data say nothing about its effect. Sound fits stay near 1; separation gives thousands.
@@ -89,7 +89,7 @@ class Design:
         if "cox" not in families:
             outcome.refuse("AFT", "entry", "stratum", "weight")
         time, group = outcome.time, outcome.group
-        if group is None and needs_sandwich(outcome.weight, None):
+        if group is None and are_sampling_weights(outcome.weight):
             group = np.arange(outcome.rows)
         if "cox" not in families and (zeros := np.count_nonzero(time == 0)):
             time = outcome.positive_time()

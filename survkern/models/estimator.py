@@ -14,10 +14,10 @@ from survkern.cohort.columns import Name, spelt_as
 from survkern.cohort.covariates import Blocks
 from survkern.cohort.grid import FEW
 from survkern.cohort.outcome import Outcome
+from survkern.cohort.schema import blocks_of
 from survkern.errors import DataError, quietly, warn
 from survkern.models import assembly, proportionality, ratios
 from survkern.models.assembly import CauseFit
-from survkern.models.base import CohortEstimator
 from survkern.models.coarsening import Rounding, coarse_model, rounding
 from survkern.models.fitted import Cause, FittedModel
 from survkern.models.gaps import warn_if_informative
@@ -27,8 +27,6 @@ from survkern.models.parameters import describe
 from survkern.models.prediction import Predictor, index_of
 from survkern.models.saved import file
 from survkern.models.terms import BlockEffect, Term, require_additive
-
-__all__ = ["CohortEstimator", "SurvivalModel"]
 
 
 class SurvivalModel(Predictor):
@@ -50,7 +48,7 @@ class SurvivalModel(Predictor):
     @property
     def follows_r(self) -> bool:
         """Whether its tests are R's own, even where R ignores clusters and sampling weights."""
-        return getattr(self, "penalty", None) is not None
+        return False
 
     def _blocks(self, X: Any, y: Any) -> Blocks | None:
         return self.blocks
@@ -255,7 +253,7 @@ class SurvivalModel(Predictor):
         model = self._model
         with quietly():
             frame = self.read(X).as_given()
-            blocks = {str(v.name): v.levels for v in model.schema if v.kind == "block"}
+            blocks = blocks_of(model.schema)
             cohort = Cohort.read(frame, y, sample_weight, strata=model.strata, blocks=blocks)
         updated = copy.copy(self)
         if hasattr(updated, "held_out_"):
@@ -303,12 +301,7 @@ def _held_out_ranking(model: FittedModel, cohort: Cohort, fits: Sequence[CauseFi
     """Folds differ a little, which must not part patients whose final risks are the same."""
     risks = []
     for fit in fits:
-        held_out = (
-            fit.risk
-            if fit.held_out is None
-            else np.where(np.isnan(fit.held_out), fit.risk, fit.held_out)
-        )
-        ordered = np.sort(fit.risk)
+        held_out, ordered = fit.held_out_or_risk(), np.sort(fit.risk)
         tied = ordered[1:][ordered[1:] == ordered[:-1]]
         risks.append(
             np.where(np.isin(fit.risk, tied), fit.risk, held_out) if len(tied) else held_out

@@ -23,6 +23,7 @@ from survkern.kernels.estimator import KernelModel
 from survkern.models.regression import AFT
 from survkern.models.terms import BlockEffect, Effect, PairEffect
 from survkern.report.study import Study
+from survkern.solver.partial_likelihood import are_sampling_weights
 from survkern.svm import SurvivalSVM
 
 
@@ -165,7 +166,7 @@ def _outcome(study: Study) -> Iterator[str]:
     if fitted.strata:
         yield f"Each stratum of {listing(fitted.strata)} had its own baseline hazard."
     if outcome.weight is not None:
-        sampling = (outcome.weight % 1).any()
+        sampling = are_sampling_weights(outcome.weight)
         yield "Rows had sampling weights." if sampling else "Weights counted patients per row."
     if outcome.group is not None:
         yield f"Rows were in {len(np.unique(outcome.group)):,} groups, which folds kept whole."

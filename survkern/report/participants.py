@@ -14,6 +14,7 @@ from survkern.plots.subject import percent
 from survkern.report.numbers import once, percents, significant
 from survkern.report.page import Section
 from survkern.report.study import Study
+from survkern.solver.partial_likelihood import are_sampling_weights
 
 _MOST_DESCRIBED = 200
 
@@ -72,7 +73,7 @@ def follow_up(median: float, labels: Labels) -> str:
 def events_of(study: Study) -> float:
     """The events. Whole weights count patients; other weights add no information."""
     weight, event = study.cohort.outcome.weights, study.cohort.outcome.event
-    return float((np.sign(weight) if (weight % 1).any() else weight) @ event)
+    return float((np.sign(weight) if are_sampling_weights(weight) else weight) @ event)
 
 
 def _facts(study: Study) -> list[tuple[str, float, str]]:

@@ -60,7 +60,7 @@ def validation(section: Section, result: Validation, name: str, stem: str) -> No
     if result.calibration is not None:
         _curves(section, result, name, stem)
     if result.subgroups is not None:
-        _subgroups(section, result, name, stem)
+        _subgroups(section, result, tables["subgroups"], name, stem)
     if result.case_mix is not None:
         table = tables["case_mix"]
         shown = pd.DataFrame({"Variable": once(table["variable"]), "": table["statistic"]})
@@ -93,8 +93,9 @@ def _curves(section: Section, result: Validation, name: str, stem: str) -> None:
         )
 
 
-def _subgroups(section: Section, result: Validation, name: str, stem: str) -> None:
-    table = result.tables()["subgroups"]
+def _subgroups(
+    section: Section, result: Validation, table: pd.DataFrame, name: str, stem: str
+) -> None:
     section.data(f"{stem}-subgroups", table)
 
     def draw(figure: Figure) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from survkern.cohort.cohort import Cohort
 from survkern.cohort.covariates import Covariates
 from survkern.cohort.grid import FEW
-from survkern.cohort.schema import Schema
+from survkern.cohort.schema import Schema, blocks_of
 from survkern.errors import DataError, quietly
 from survkern.evaluation.description import rows_of
 from survkern.files.reading import Reading, reading_of
@@ -48,8 +48,7 @@ class Study(NamedTuple):
         with quietly():  # The fit has said it all, and some warnings name a patient.
             model, frame = final_model(estimator, X)
             fitted = model.fitted_
-            held = {str(v.name): v.levels for v in fitted.schema if v.kind == "block"}
-            blocks = {**(model.blocks or {}), **held}
+            blocks = {**(model.blocks or {}), **blocks_of(fitted.schema)}
             cohort = Cohort.read(
                 frame, y, sample_weight, groups, strata=fitted.strata, blocks=blocks
             )

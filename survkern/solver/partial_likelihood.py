@@ -109,9 +109,14 @@ def pseudo_inverse(information: Floats) -> Floats:
     return vectors / np.where(values > 1e-11 * values.max(initial=0.0), values, np.inf) @ vectors.T
 
 
+def are_sampling_weights(weight: Floats | None) -> bool:
+    """Whole numbers count patients. Any other weights are sampling weights."""
+    return weight is not None and bool((weight % 1).any())
+
+
 def needs_sandwich(weight: Floats | None, group: Rows | None) -> bool:
     """R's rule: errors are robust with clusters, or with weights that are not counts."""
-    return group is not None or (weight is not None and bool((weight % 1).any()))
+    return group is not None or are_sampling_weights(weight)
 
 
 class CoxFit(NamedTuple):

@@ -236,16 +236,6 @@ class SurvivalSVM(KernelModel):
         return self._details.objective
 
     @property
-    def converged_(self) -> bool:
-        """Whether that is the optimum."""
-        return self._details.converged
-
-    @property
-    def n_iter_(self) -> int:
-        """Its Newton steps."""
-        return self._details.steps
-
-    @property
     def cv_scores_(self) -> pd.Series:
         """The mean cross-validated C-index, by alpha."""
         details = self._details

@@ -10,7 +10,7 @@ import numpy as np
 from survkern.arrays import Flags, Fold, Rows
 from survkern.cohort.cohort import Cohort
 from survkern.cohort.outcome import FEATURES
-from survkern.cohort.splits import make_folds, stratified_split
+from survkern.cohort.splits import count_events, make_folds, stratified_split
 from survkern.evaluation.comparison.records import Json
 
 Splitter = Callable[[Flags, int, Rows | None], Fold]
@@ -56,8 +56,7 @@ class Resampled:
     @property
     def events(self) -> int:
         """How many patients or groups have an event."""
-        event = self.cohort.outcome.event
-        return int(event.sum()) if self.together is None else len(np.unique(self.together[event]))
+        return count_events(self.cohort.outcome.event, self.together)
 
     def rows(self, repeat: int) -> Fold:
         """The training and the test rows of a repeat."""

@@ -17,7 +17,7 @@ from survkern.evaluation.comparison.lineup import DEFAULT_MODELS, Models, named_
 from survkern.evaluation.comparison.patients import Split
 from survkern.evaluation.comparison.plan import Study
 from survkern.evaluation.comparison.records import Json
-from survkern.models.estimator import CohortEstimator
+from survkern.models.base import CohortEstimator
 from survkern.studies.simulation.generator import Recipe
 
 Factors = Mapping[str, Sequence[Any]]  # Each field of a Recipe has values of its own type.
