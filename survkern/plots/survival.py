@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from survkern.arrays import Floats
+from survkern.cohort.cohort import groups_of
 from survkern.cohort.covariates import Covariates
 from survkern.cohort.outcome import Labels, Outcome
 from survkern.errors import DataError, quietly
@@ -111,9 +112,7 @@ def _outcome(
             "One of the model and y has competing causes, and the other has none. Make both "
             "targets with the same censored_value."
         )
-    if outcome.group is None and isinstance(X, pd.DataFrame) and any(X.index.names):
-        outcome = outcome if X.index.is_unique else outcome._replace(group=X.index.factorize()[0])
-    return model, patients, outcome
+    return model, patients, outcome._replace(group=groups_of(X, outcome.group))
 
 
 def group_names(count: int) -> list[str]:

@@ -202,6 +202,15 @@ def test_risk_groups_without_patients_use_out_of_fold_scores(svm, veteran, ax):
     assert len({line.get_color() for line in ax.lines}) == 3
 
 
+def test_rows_without_an_id_are_separate_patients_in_the_bands(svm, veteran, ax):
+    X, y = veteran
+    ids = np.arange(137.0)
+    for index in ids, np.where(ids < 100, np.nan, ids):
+        sk.plots.risk_groups(svm, y, X.set_axis(index).rename_axis("id"), ax=ax)
+    bands = [band.get_paths()[0].vertices for band in ax.collections]
+    assert np.vstack(bands[3:]) == pytest.approx(np.vstack(bands[:3]))
+
+
 def test_risk_groups_are_predicts_with_aalen_johansen(competing, cohort, ax):
     X, _, y = cohort
     high = y[competing.predict_risk_group(X) == 3]
